@@ -1,0 +1,159 @@
+#include "base/json.h"
+
+#include "base/text.h"
+
+#include <cjson/cJSON.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+// The store wraps users' values in a few levels of its own.
+enum { MAX_PARSE_DEPTH = VALUE_MAX_DEPTH + 8, NUMBER_SIZE = 32 };
+
+static Error *error_at(Bytes text, const char *place, const char *cause) {
+    size_t line = 1, column = 1;
+    for (const char *at = text.data; at < place; at++) {
+        line += *at == '\n';
+        column = *at == '\n' ? 1 : column + 1;
+    }
+    return error_new(E_BAD_INPUT, "line %zu, column %zu: %s", line, column, cause);
+}
+
+static bool is_inexact_integer(const char *digits, size_t count) {
+    static const char largest[] = "9007199254740992";
+    if (digits[count] && strchr(".eE", digits[count]))
+        return false;
+    return count > strlen(largest) ||
+           (count == strlen(largest) && strncmp(digits, largest, count) > 0);
+}
+
+// Finds what cJSON would accept and silently change. `text` ends with a NUL.
+static Error *find_losses(Bytes text) {
+    bool quoted = false;
+    for (const char *at = text.data; *at; at++) {
+        if (*at == '"') {
+            quoted = !quoted;
+        } else if (quoted && *at == '\\' && at[1]) {
+            if (*++at != 'u')
+                continue;
+            if (strspn(at + 1, TEXT_DIGITS "abcdefABCDEF") < 4)
+                return error_at(text, at, "\\u needs four hex digits");
+            if (text_starts(at, "u0000"))
+                return error_at(text, at, "a string cannot hold \\u0000");
+        } else if (!quoted && *at >= '0' && *at <= '9') {
+            if (is_inexact_integer(at, strspn(at, TEXT_DIGITS)))
+                return error_at(text, at, "this integer is beyond 2^53; write it as a string");
+            at += strspn(at, TEXT_DIGITS ".eE+-") - 1;
+        }
+    }
+    return NULL;
+}
+
+static Error *find_repeated_key(const Value *object) {
+    SCOPED_ARENA(scratch);
+    Strings keys = value_keys(&scratch, object);
+    strings_sort(&keys);
+    for (size_t i = 1; i < keys.count; i++)
+        if (text_equal(keys.items[i - 1], keys.items[i]))
+            return error_new(E_BAD_INPUT, "the key \"%s\" is given twice", keys.items[i]);
+    return NULL;
+}
+
+static Error *from_cjson(Arena *arena, const cJSON *node, int depth, const Value **value) {
+    if (cJSON_IsNumber(node) && !isfinite(node->valuedouble))
+        return error_new(E_BAD_INPUT, "a number is too large");
+    if (!cJSON_IsArray(node) && !cJSON_IsObject(node)) {
+        *value = cJSON_IsNumber(node) ? value_number(arena, node->valuedouble)
+                 : cJSON_IsBool(node) ? value_boolean(cJSON_IsTrue(node))
+                                      : value_string(arena, node->valuestring);
+        return NULL;
+    }
+    if (depth >= MAX_PARSE_DEPTH)
+        return error_new(E_LIMIT, "the value is nested more than %d deep", VALUE_MAX_DEPTH);
+    Value *container = cJSON_IsArray(node) ? value_array(arena) : value_object(arena);
+    for (const cJSON *child = node->child; child; child = child->next) {
+        const Value *member = NULL;
+        TRY(from_cjson(arena, child, depth + 1, &member));
+        value_add(container, child->string, member);
+    }
+    *value = container;
+    return cJSON_IsObject(node) ? find_repeated_key(container) : NULL;
+}
+
+Error *json_parse(Arena *arena, Bytes text, const Value **value) {
+    if (!text_is_valid(text))
+        return error_new(E_BAD_INPUT, "the text is not valid UTF-8");
+    SCOPED_ARENA(scratch);
+    text.data = arena_copy(&scratch, text.data, text.size);
+    TRY(find_losses(text));
+    const char *end = text.data;
+    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
+    if (!tree)
+        return error_at(text, end, "this is not valid JSON");
+    Error *error = from_cjson(arena, tree, 0, value);
+    cJSON_Delete(tree);
+    return error;
+}
+
+static char *number_text(Arena *arena, const Value *value) {
+    char *text = arena_zeroed(arena, NUMBER_SIZE);
+    if (value_is_integer(value)) {
+        snprintf(text, NUMBER_SIZE, "%" PRId64, value_integer(value));
+        return text;
+    }
+    // Large numbers get an exponent, or they would be read as inexact integers.
+    const char *format = fabs(value->number) > VALUE_MAX_INTEGER ? "%.*e" : "%.*g";
+    for (int digits = 15; digits <= 17; digits++) {
+        snprintf(text, NUMBER_SIZE, format, digits, value->number);
+        if (strtod(text, NULL) == value->number)
+            break;
+    }
+    return text;
+}
+
+static char *printable(Arena *arena, const char *text) {
+    bool fine = !text || text_is_valid(bytes_of(text));
+    return (char *)(fine ? text : text_repair(arena, bytes_of(text)));
+}
+
+// The tree lives in the arena and borrows the value's strings, so it is never cJSON_Deleted.
+static cJSON *to_cjson(Arena *arena, const Value *value) {
+    static const int types[] = {
+        [VALUE_NULL] = cJSON_NULL,     [VALUE_BOOLEAN] = cJSON_False, [VALUE_NUMBER] = cJSON_Raw,
+        [VALUE_STRING] = cJSON_String, [VALUE_ARRAY] = cJSON_Array,   [VALUE_OBJECT] = cJSON_Object,
+    };
+    cJSON *node = NEW(arena, cJSON);
+    node->type = value_true(value) ? cJSON_True : types[value->kind];
+    node->valuestring = value->kind == VALUE_NUMBER ? number_text(arena, value)
+                                                    : printable(arena, value_text(value));
+    cJSON **tail = &node->child;
+    EACH_MEMBER (member, value) {
+        *tail = to_cjson(arena, member->value);
+        (*tail)->string = printable(arena, member->key);
+        tail = &(*tail)->next;
+    }
+    return node;
+}
+
+static const char *print(Arena *arena, const Value *value, bool indented) {
+    SCOPED_ARENA(scratch);
+    cJSON *tree = to_cjson(&scratch, value ? value : value_null());
+    char *text = memory_required(cJSON_PrintBuffered(tree, 512, indented));
+    const char *kept = arena_string(arena, text);
+    cJSON_free(text);
+    return kept;
+}
+
+const char *json_print(Arena *arena, const Value *value) {
+    return print(arena, value, false);
+}
+
+const char *json_print_indented(Arena *arena, const Value *value) {
+    return print(arena, value, true);
+}
+
+const char *json_plain(Arena *arena, const Value *value) {
+    return value_is(value, VALUE_STRING) ? value->string : json_print(arena, value);
+}

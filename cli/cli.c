@@ -1,0 +1,126 @@
+#include "cli/cli.h"
+
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "host/files.h"
+#include "host/real.h"
+#include "runner/sqlite/store.h"
+#include "runner/view.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+void cli_open(Cli *cli) {
+    Host *host = real_host();
+    catalog_open(&cli->catalog, host);
+    reporter_open(&cli->reporter, cli->json);
+    cli->runner =
+        (Runner){.host = host, .loader = &cli->catalog.loader, .observer = &cli->reporter.observer};
+}
+
+void cli_close_store(Cli *cli) {
+    if (cli->runner.store)
+        cli->runner.store->ops->close(cli->runner.store);
+    cli->runner.store = NULL;
+}
+
+void cli_close(Cli *cli) {
+    cli_close_store(cli);
+    catalog_close(&cli->catalog);
+    real_host_close();
+    arena_free(&cli->arena);
+}
+
+const char *cli_option(const Cli *cli, const char *name) {
+    const char *value = NULL;
+    EACH (option, &cli->options)
+        if (text_equal(option->name, name))
+            value = option->value;
+    return value;
+}
+
+bool cli_flag(const Cli *cli, const char *name) {
+    return cli_option(cli, name) != NULL;
+}
+
+Strings cli_options(Cli *cli, const char *name) {
+    Strings values = {0};
+    EACH (option, &cli->options)
+        if (text_equal(option->name, name))
+            PUSH(&cli->arena, &values, option->value);
+    return values;
+}
+
+Error *cli_duration(const Cli *cli, const char *name, Millis *duration) {
+    const char *text = cli_option(cli, name);
+    *duration = text ? 0 : NEVER;
+    if (!text || text_equal(text, "0"))
+        return NULL;
+    return error_context(error_recode(duration_parse(text, duration), E_USAGE), "--%s", name);
+}
+
+Error *cli_absolute(Cli *cli, const char *path, const char **absolute) {
+    char here[PATH_MAX] = "/";
+    if (*path != '/' && !getcwd(here, sizeof here))
+        return error_system(errno, "the current folder");
+    *absolute = path_resolve(&cli->arena, here, path);
+    return NULL;
+}
+
+static const char *setting(Cli *cli, const char *name) {
+    const char *value = host_getenv(cli->runner.host, name);
+    return value && *value ? value : NULL;
+}
+
+static Error *find_home(Cli *cli) {
+    const char *home = setting(cli, "PLUGRUN_HOME"), *state = setting(cli, "XDG_STATE_HOME");
+    if (!home && state && *state == '/')
+        home = arena_printf(&cli->arena, "%s/plugrun", state);
+    if (!home && setting(cli, "HOME"))
+        home = arena_printf(&cli->arena, "%s/.local/state/plugrun", setting(cli, "HOME"));
+    if (!home)
+        return error_new(E_USAGE, "there is no place for the store: set $PLUGRUN_HOME or $HOME");
+    return cli_absolute(cli, home, &cli->runner.home);
+}
+
+Error *cli_open_store(Cli *cli) {
+    Runner *runner = &cli->runner;
+    if (runner->store)
+        return NULL;
+    TRY(find_home(cli));
+    const char *file = setting(cli, "PLUGRUN_STORE");
+    if (file && strstr(file, "://"))
+        return error_new(E_USAGE, "$PLUGRUN_STORE must be the path of a SQLite file, not a URL");
+    if (file)
+        TRY(files_make_folders(runner->host, runner->home, PRIVATE_FOLDER));
+    TRY(cli_absolute(cli, file ? file : path_resolve(&cli->arena, runner->home, "store.db"),
+                     &runner->store_file));
+    return sqlite_store_open(runner->host, runner->store_file, &runner->store);
+}
+
+Error *cli_find_session(Cli *cli, const char *id, Session *session) {
+    TRY(cli_open_store(cli));
+    TRY(view_find(&cli->runner, &cli->arena, id, session));
+    return view_refresh(&cli->runner, &cli->arena, session);
+}
+
+Error *cli_describe(Cli *cli, int64_t key, bool with_runs, const Value **description) {
+    Session session;
+    *description = NULL;
+    TRY(cli_open_store(cli));
+    TRY(cli->runner.store->ops->get(cli->runner.store, &cli->arena, key, &session));
+    if (!session.key)
+        return NULL;
+    TRY(view_refresh(&cli->runner, &cli->arena, &session));
+    return view_describe(&cli->runner, &cli->arena, &session, with_runs, description);
+}
+
+void cli_print_json(const Value *value) {
+    SCOPED_ARENA(scratch);
+    puts(isatty(STDOUT_FILENO) ? json_print_indented(&scratch, value)
+                               : json_print(&scratch, value));
+}

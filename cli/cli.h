@@ -1,0 +1,62 @@
+// What every command of `plugrun` is made of. One table entry gives its parsing and its help.
+#pragma once
+
+#include "cli/reporter.h"
+#include "plugs/catalog.h"
+
+enum { EXIT_USAGE = 2 };
+
+typedef struct {
+    const char *name;
+    const char *argument; // what it takes, as the help shows it; NULL for a flag
+    const char *help;
+} Option;
+
+typedef struct {
+    const char *name, *value;
+} GivenOption;
+
+typedef struct {
+    Arena arena;
+    Strings operands;
+    const char *const *command; // what follows `--`
+    LIST(GivenOption) options;
+    bool json;
+    int exit_status;
+
+    Catalog catalog;
+    Reporter reporter;
+    Runner runner; // its store is NULL until `cli_open_store`
+} Cli;
+
+typedef struct {
+    const char *name, *usage, *summary;
+    const Option *options; // besides --json and --help
+    size_t least_operands, most_operands;
+    bool runs_agent; // it takes `-- CMD...`, and plugrun's own failures exit with 125
+    Error *(*run)(Cli *cli);
+} CliCommand;
+
+extern const CliCommand start_command, resume_command, stop_command, teardown_command, gc_command,
+    list_command, show_command, events_command, logs_command, path_command, check_command,
+    plugs_command;
+
+void cli_open(Cli *cli);
+void cli_close(Cli *cli);
+
+bool cli_flag(const Cli *cli, const char *name);
+const char *cli_option(const Cli *cli, const char *name); // the last one given
+Strings cli_options(Cli *cli, const char *name);
+MUST_CHECK Error *cli_duration(const Cli *cli, const char *name,
+                               Millis *duration); // NEVER if not given
+
+MUST_CHECK Error *cli_absolute(Cli *cli, const char *path, const char **absolute);
+MUST_CHECK Error *cli_open_store(Cli *cli);
+void cli_close_store(Cli *cli);
+
+// Opens the store and finds the session, as it really is now.
+MUST_CHECK Error *cli_find_session(Cli *cli, const char *id, Session *session);
+
+// What `show --json` gives for the session now, or NULL if it has been forgotten.
+MUST_CHECK Error *cli_describe(Cli *cli, int64_t key, bool with_runs, const Value **description);
+void cli_print_json(const Value *value);

@@ -1,0 +1,134 @@
+#include "cli/config.h"
+
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "host/files.h"
+#include "lua/config_lines.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#define CONFIG_NAME "plugrun.lua"
+
+const char *config_find_project(Cli *cli) {
+    const char *folder = NULL;
+    if (error_dropped(cli_absolute(cli, ".", &folder)))
+        return NULL;
+    for (;; folder = path_parent(&cli->arena, folder)) {
+        if (files_exist(cli->runner.host, path_resolve(&cli->arena, folder, CONFIG_NAME)))
+            return folder;
+        if (text_equal(folder, "/"))
+            return NULL;
+    }
+}
+
+// A config is code, and anybody may have left one in a shared folder such as /tmp.
+static Error *check_owner(Host *host, const char *path) {
+    for (int follow = 0; follow <= 1; follow++) {
+        FileInfo info;
+        TRY(error_system(host->ops->stat(host, path, follow, &info), "read %s", path));
+        if (info.owner != geteuid())
+            return error_new(E_BAD_CONFIG,
+                             "%s belongs to another user; if you trust it, name it with --config",
+                             path);
+    }
+    return NULL;
+}
+
+static Error *find_config(Cli *cli, const char **path) {
+    const char *given = cli_option(cli, "config"),
+               *project = given ? NULL : config_find_project(cli);
+    if (given) {
+        TRY(cli_absolute(cli, given, path));
+        *path = files_locate(cli->runner.host, &cli->arena, *path);
+        return NULL;
+    }
+    if (!project)
+        return error_new(E_BAD_CONFIG,
+                         "there is no " CONFIG_NAME " in this folder or above it; the "
+                         "smallest one is `return { plugs = {} }`");
+    *path = path_resolve(&cli->arena, project, CONFIG_NAME);
+    return check_owner(cli->runner.host, *path);
+}
+
+static Error *add_inputs_file(Cli *cli, const char *file, Draft *draft) {
+    const char *path = NULL;
+    const Value *inputs = NULL;
+    Bytes text;
+    TRY(cli_absolute(cli, file, &path));
+    TRY(files_read(cli->runner.host, &cli->arena, path, &text));
+    TRY(error_context(text_of_file(&text), "%s", file));
+    TRY(error_context(json_parse(&cli->arena, text, &inputs), "%s", file));
+    TRY(error_context(value_check(inputs), "%s", file));
+    bool shaped = value_is(inputs, VALUE_OBJECT);
+    EACH_MEMBER (plug, inputs) {
+        shaped &= value_is(plug->value, VALUE_OBJECT);
+        EACH_MEMBER (input, plug->value)
+            PUSH(&cli->arena, &draft->overrides,
+                 (Override){file, plug->key, input->key, .value = input->value});
+    }
+    return shaped ? NULL
+                  : error_new(E_USAGE, "%s: expected { \"PLUG\": { \"INPUT\": value } }", file);
+}
+
+static Error *add_setting(Cli *cli, const char *setting, Draft *draft) {
+    size_t dot = strcspn(setting, ".="), equals = strcspn(setting, "=");
+    if (!dot || dot + 1 >= equals || !setting[equals])
+        return error_new(E_USAGE, "--set %.*s: expected ID.INPUT=VALUE", (int)equals, setting);
+    if (!text_is_valid(bytes_of(setting)))
+        return error_new(E_USAGE, "--set %.*s: the text is not valid UTF-8", (int)equals, setting);
+    PUSH(&cli->arena, &draft->overrides,
+         (Override){"--set", arena_copy(&cli->arena, setting, dot),
+                    arena_copy(&cli->arena, setting + dot + 1, equals - dot - 1),
+                    setting + equals + 1});
+    return NULL;
+}
+
+static Error *add_command_line(Cli *cli, Draft *draft) {
+    Strings files = cli_options(cli, "inputs"), settings = cli_options(cli, "set");
+    EACH (file, &files)
+        TRY(add_inputs_file(cli, *file, draft));
+    EACH (setting, &settings)
+        TRY(add_setting(cli, *setting, draft));
+    draft->command = cli->command;
+    return error_context(value_check(value_of_strings(&cli->arena, cli->command)),
+                         "the agent's command");
+}
+
+Error *config_check(Cli *cli, Plan *plan, Problems *problems) {
+    Arena *arena = &cli->arena;
+    Bundle files = {.arena = arena, .disk = cli->runner.host};
+    const char *path = NULL, *here = "/";
+    TRY(find_config(cli, &path));
+    Draft draft = {.project = path_parent(arena, path)};
+    TRY(error_context(value_check(value_string(arena, path)), "the config's path"));
+    TRY(add_command_line(cli, &draft));
+    TRY(engine_load_config(&cli->catalog.engine, path, &files, &draft.config));
+    *problems = plan_check(plan, arena, cli->runner.host, cli->runner.loader, &draft);
+    if (problems->count)
+        error_free(cli_absolute(cli, ".", &here));
+    EACH (problem, problems) {
+        int line = config_line_of(files.files.items[0].contents.data, problem->path);
+        const char *shown = path_shortened(path, here);
+        if (!problem->source)
+            problem->source = line ? arena_printf(arena, "%s:%d", shown, line) : shown;
+    }
+    return NULL;
+}
+
+Error *config_problems_error(const Problems *problems) {
+    SCOPED_BUFFER(message);
+    if (problems->count > 1)
+        buffer_printf(&message, "the config has %zu mistakes:", problems->count);
+    EACH (problem, problems)
+        buffer_printf(&message, "%s%s: %s%s%s", problems->count > 1 ? "\n  " : "", problem->source,
+                      problem->path, *problem->path ? ": " : "", problem->message);
+    return problems->count ? error_new(E_BAD_CONFIG, "%s", message.data) : NULL;
+}
+
+Error *config_load(Cli *cli, Plan *plan) {
+    Problems problems = {0};
+    TRY(config_check(cli, plan, &problems));
+    return config_problems_error(&problems);
+}

@@ -1,0 +1,21 @@
+// From plugrun.lua and the command line to a checked plan.
+#pragma once
+
+#include "cli/cli.h"
+
+#define CONFIG_OPTIONS                                                       \
+    {"config", "FILE", "the config, in place of the nearest plugrun.lua"},   \
+        {"set", "ID.INPUT=VALUE", "give a plug's input; may be repeated"}, { \
+        "inputs", "FILE", "give inputs as JSON: { ID: { INPUT: value } }"    \
+    }
+
+// The folder of the nearest plugrun.lua, which is not evaluated. NULL outside any project.
+const char *config_find_project(Cli *cli);
+
+// Each problem's `source` is its file and line, or its option. An Error means that there was no
+// config to check.
+MUST_CHECK Error *config_check(Cli *cli, Plan *plan, Problems *problems);
+
+// The same, with all the problems as one Error.
+MUST_CHECK Error *config_load(Cli *cli, Plan *plan);
+Error *config_problems_error(const Problems *problems);

@@ -1,0 +1,172 @@
+// The command line: finding the command, parsing its options, and its help.
+#include "base/text.h"
+#include "cli/cli.h"
+#include "cli/table.h"
+#include "host/real.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const CliCommand *const commands[] = {
+    &start_command, &resume_command, &stop_command,  &teardown_command,
+    &gc_command,    &list_command,   &show_command,  &events_command,
+    &logs_command,  &path_command,   &check_command, &plugs_command,
+};
+
+static const Option common_options[] = {
+    {"json", NULL, "speak JSON"},
+    {"help", NULL, "show this"},
+    {0},
+};
+
+typedef LIST(Option) Options;
+
+static Options options_of(const CliCommand *command, Arena *arena) {
+    Options all = {0};
+    const Option *lists[] = {command->options, common_options};
+    for (size_t i = 0; i < COUNT(lists); i++)
+        for (const Option *option = lists[i]; option && option->name; option++)
+            PUSH(arena, &all, *option);
+    return all;
+}
+
+static void print_overview(FILE *to) {
+    SCOPED_ARENA(scratch);
+    Table table = {.arena = &scratch, .indent = 2};
+    for (size_t i = 0; i < COUNT(commands); i++)
+        table_add(&table, PLUGRUN_LIST(commands[i]->name, commands[i]->summary));
+    fputs("plugrun gives a coding agent, or any command, a place of its own to work in.\n\n"
+          "Usage: plugrun COMMAND [OPTIONS]\n\n",
+          to);
+    table_print(&table, to);
+    fputs(
+        "\n`plugrun COMMAND --help` shows a command's options; `plugrun --version`, the version.\n",
+        to);
+}
+
+static void print_help(const CliCommand *command) {
+    SCOPED_ARENA(scratch);
+    Table table = {.arena = &scratch, .indent = 2};
+    Options options = options_of(command, &scratch);
+    EACH (option, &options)
+        table_add(&table, PLUGRUN_LIST(arena_printf(&scratch, "--%s %s", option->name,
+                                                    option->argument ? option->argument : ""),
+                                       option->help));
+    printf("Usage: plugrun %s %s\n\n%s.\n\n", command->name, command->usage, command->summary);
+    table_print(&table, stdout);
+}
+
+static Error *refuse_option(Cli *cli, const CliCommand *command, const Options *known,
+                            const char *word) {
+    Strings names = {0};
+    EACH (option, known)
+        PUSH(&cli->arena, &names, arena_printf(&cli->arena, "--%s", option->name));
+    word = arena_copy(&cli->arena, word, strcspn(word, "="));
+    if (text_index(names.items, word) >= 0)
+        return error_new(E_USAGE, "%s takes no value", word);
+    return error_new(E_USAGE, "%s has no option %s%s", command->name, word,
+                     text_suggest(&cli->arena, word, names.items));
+}
+
+static Error *parse_options(Cli *cli, const CliCommand *command, int argc, char **argv) {
+    Options known = options_of(command, &cli->arena);
+    struct option *table = arena_zeroed(&cli->arena, (known.count + 1) * sizeof *table);
+    for (size_t i = 0; i < known.count; i++)
+        table[i] = (struct option){known.items[i].name, known.items[i].argument != NULL, NULL, 0};
+    for (int index = 0, at = 1, found;
+         (found = getopt_long(argc, argv, "-:h", table, &index)) != -1; at = optind) {
+        if (found == '?')
+            return refuse_option(cli, command, &known, argv[at]);
+        if (found == ':')
+            return error_new(E_USAGE, "%s needs a value", argv[at]);
+        if (found == 1)
+            PUSH(&cli->arena, &cli->operands, optarg);
+        else
+            PUSH(&cli->arena, &cli->options,
+                 (GivenOption){found == 'h' ? "help" : known.items[index].name,
+                               optarg ? optarg : ""});
+    }
+    if (command->runs_agent && optind < argc)
+        cli->command = (const char *const *)argv + optind;
+    for (; !command->runs_agent && optind < argc; optind++)
+        PUSH(&cli->arena, &cli->operands, argv[optind]);
+    cli->json = cli_flag(cli, "json");
+    return NULL;
+}
+
+static Error *check_operands(const Cli *cli, const CliCommand *command) {
+    size_t count = cli->operands.count;
+    if (count < command->least_operands)
+        return error_new(E_USAGE, "usage: plugrun %s %s", command->name, command->usage);
+    if (count > command->most_operands)
+        return error_new(E_USAGE, "%s did not expect \"%s\"%s", command->name,
+                         cli->operands.items[command->most_operands],
+                         command->runs_agent ? "; the agent's command goes after --" : "");
+    return NULL;
+}
+
+static Error *find_command(const char *name, const CliCommand **command) {
+    SCOPED_ARENA(scratch);
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT(commands); i++)
+        PUSH(&scratch, &names, commands[i]->name);
+    int index = text_index(names.items, name);
+    if (index < 0)
+        return error_new(E_USAGE, "there is no command \"%s\"%s", name,
+                         text_suggest(&scratch, name, names.items));
+    *command = commands[index];
+    return NULL;
+}
+
+static Error *dispatch(Cli *cli, int argc, char **argv, const CliCommand **command) {
+    bool wants_help = text_index(PLUGRUN_LIST("--help", "-h", "help"), argv[1]) >= 0;
+    if (argc < 2 || (wants_help && argc == 2)) {
+        print_overview(wants_help ? stdout : stderr);
+        cli->exit_status = wants_help ? EXIT_SUCCESS : EXIT_USAGE;
+        return NULL;
+    }
+    if (text_equal(argv[1], "--version")) {
+        puts("plugrun " PLUGRUN_VERSION);
+        return NULL;
+    }
+    TRY(find_command(argv[1 + wants_help], command));
+    if (!wants_help)
+        TRY(parse_options(cli, *command, argc - 1, argv + 1));
+    if (wants_help || cli_flag(cli, "help")) {
+        print_help(*command);
+        return NULL;
+    }
+    TRY(check_operands(cli, *command));
+    cli_open(cli);
+    return (*command)->run(cli);
+}
+
+// Or the store could be opened as standard output, and have the agent's words written into it.
+static void fill_standard_descriptors(void) {
+    for (int descriptor = 0; descriptor <= STDERR_FILENO; descriptor++)
+        if (fcntl(descriptor, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
+            _exit(EXIT_PLUGRUN);
+}
+
+int main(int argc, char **argv) {
+    Cli cli = {0};
+    const CliCommand *command = NULL;
+    fill_standard_descriptors();
+    Error *error = dispatch(&cli, argc, real_host_adopt_arguments(argc, argv), &command);
+    if (fflush(stdout) != 0 && !error)
+        error = error_system(errno, "write to standard output");
+    if (error) {
+        reporter_error(&cli.reporter, error);
+        cli.exit_status = command && command->runs_agent ? EXIT_PLUGRUN
+                          : error_is(error, E_USAGE)     ? EXIT_USAGE
+                                                         : EXIT_FAILURE;
+    }
+    error_free(error);
+    cli_close(&cli);
+    return cli.exit_status;
+}

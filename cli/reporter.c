@@ -1,0 +1,181 @@
+#include "cli/reporter.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "host/real.h"
+#include "runner/journal.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { PROGRESS_AFTER = 400, PROGRESS_STEP = 100 };
+
+static void print(const char *text) {
+    real_host_print(STDERR_FILENO, bytes_of(text));
+}
+
+static void clear_progress(Reporter *reporter) {
+    if (reporter->progress_shown)
+        print("\r\033[K");
+    reporter->progress_shown = false;
+}
+
+static void print_line(Reporter *reporter, const char *line) {
+    SCOPED_ARENA(scratch);
+    clear_progress(reporter);
+    bool needs_break = reporter->mid_line && (reporter->json || style_is_terminal(STDERR_FILENO));
+    print(arena_printf(&scratch, "%s%s\n", needs_break ? "\n" : "", line));
+    reporter->mid_line = false;
+}
+
+void reporter_say(Reporter *reporter, Style style, const char *format, ...) {
+    SCOPED_ARENA(scratch);
+    va_list arguments;
+    va_start(arguments, format);
+    const char *text = harmless(&scratch, arena_vprintf(&scratch, format, arguments), true);
+    va_end(arguments);
+    if (!reporter->json)
+        print_line(reporter,
+                   arena_printf(&scratch, "%s %s",
+                                styled(&scratch, STDERR_FILENO, style, "plugrun:"), text));
+}
+
+void reporter_error(Reporter *reporter, const Error *error) {
+    SCOPED_ARENA(scratch);
+    Value *line = value_object(&scratch);
+    value_add(line, "error", error_to_value(&scratch, error));
+    if (reporter->json)
+        print_line(reporter, json_print(&scratch, line));
+    reporter_say(reporter, RED, "%s", error->message);
+}
+
+// A plug's own code is worth showing; plugrun's add nothing to their messages.
+static void say_failure(Reporter *reporter, Style style, const char *prefix, const Value *error) {
+    const char *code = value_get_text(error, "code"), *message = value_get_text(error, "message");
+    int first_line = (int)strcspn(message, "\n");
+    if (text_equal(code, E_PLUG_ERROR))
+        reporter_say(reporter, style, "%s%s", prefix, message);
+    else
+        reporter_say(reporter, style, "%s%.*s [%s]%s", prefix, first_line, message, code,
+                     message + first_line);
+}
+
+static void say_finished(Reporter *reporter, const char *id, const Value *data) {
+    const Value *error = value_get(data, "error");
+    const char *status = value_get_text(data, "status");
+    if (error)
+        say_failure(reporter, RED, "", error);
+    if (text_equal(status, "paused"))
+        reporter_say(reporter, DIM,
+                     "%s is paused (%s); `plugrun resume %s` or `plugrun teardown %s`", id,
+                     value_get_text(value_get(data, "pause"), "reason"), id, id);
+    else if (error && reporter->tearing_down)
+        reporter_say(reporter, YELLOW,
+                     "%s is still ending; run `plugrun teardown %s` again, or add %s", id, id,
+                     text_equal(value_get_text(error, "code"), E_UNSAVED_WORK)
+                         ? "--discard to give that work up"
+                         : "--force to go on past the failure");
+}
+
+static void say_ended(Reporter *reporter, const char *id, const Value *leftovers) {
+    SCOPED_ARENA(scratch);
+    if (value_count(leftovers))
+        reporter_say(reporter, YELLOW, "%s has ended, but these may be left:\n  %s", id,
+                     text_join(&scratch, value_strings(&scratch, leftovers).items, "\n  "));
+    else
+        reporter_say(reporter, DIM, "%s has ended", id);
+}
+
+static void say_log(Reporter *reporter, const Value *data) {
+    const char *level = value_get_text(data, "level"), *plug = value_get_text(data, "plug");
+    bool plain = text_equal(level, "info");
+    if (!text_equal(level, "debug"))
+        reporter_say(reporter, plain ? DIM : YELLOW, "%s%s%s%s", plug ? plug : "", plug ? ": " : "",
+                     plain                       ? ""
+                     : text_equal(level, "warn") ? "warning: "
+                                                 : "error: ",
+                     value_get_text(data, "message"));
+}
+
+static void on_event(Observer *observer, const Session *session, const Event *event) {
+    SCOPED_ARENA(scratch);
+    Reporter *reporter = (Reporter *)observer;
+    const char *type = event->type, *plug = value_get_text(event->data, "plug");
+    const Value *data = event->data;
+    if (reporter->json && event->seq)
+        print_line(reporter, json_print(&scratch, event_to_value(&scratch, event)));
+    if (text_equal(type, "log")) {
+        say_log(reporter, data);
+    } else if (text_equal(type, "plug.failed") &&
+               !(event->seq && value_true(value_get(data, "decisive")))) {
+        say_failure(reporter, YELLOW, arena_printf(&scratch, "plug %s: ", plug),
+                    value_get(data, "error"));
+    } else if (!event->seq) {
+        return;
+    } else if (text_equal(type, "run.started")) {
+        reporter->tearing_down = text_equal(value_get_text(data, "kind"), "teardown");
+        if (reporter->announce_id && event->run == 1)
+            reporter_say(reporter, DIM, "the session's id is %s", session->id);
+    } else if (text_equal(type, "run.crashed")) {
+        reporter_say(reporter, YELLOW, "the runner of %s had died; its processes are ended",
+                     session->id);
+    } else if (text_equal(type, "run.interrupted")) {
+        reporter_say(reporter, YELLOW, "%s; a second signal leaves at once",
+                     reporter->tearing_down ? "finishing the teardown first" : "stopping");
+    } else if (text_equal(type, "plug.skipped")) {
+        reporter_say(reporter, YELLOW, "skipping plug %s", plug);
+    } else if (text_equal(type, "run.finished")) {
+        say_finished(reporter, session->id, data);
+    } else if (text_equal(type, "session.ended")) {
+        say_ended(reporter, session->id, value_get(data, "leftovers"));
+    }
+}
+
+static bool on_output(Observer *observer, Stream stream, Bytes bytes) {
+    Reporter *reporter = (Reporter *)observer;
+    int descriptor = stream == STREAM_OUT ? STDOUT_FILENO : STDERR_FILENO;
+    clear_progress(reporter);
+    if (stream == STREAM_ERR || style_is_terminal(descriptor))
+        reporter->mid_line = bytes.data[bytes.size - 1] != '\n';
+    return real_host_print(descriptor, bytes) == 0;
+}
+
+static void on_progress(Observer *observer, const char *plug, Millis elapsed) {
+    static const char *const frames[] = {"⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"};
+    Reporter *reporter = (Reporter *)observer;
+    Millis step = elapsed / PROGRESS_STEP;
+    if (!plug)
+        clear_progress(reporter);
+    if (elapsed < PROGRESS_AFTER || reporter->mid_line ||
+        (reporter->progress_shown && step == reporter->progress_at))
+        return;
+    pid_t foreground = tcgetpgrp(STDERR_FILENO);
+    if (foreground > 0 && foreground != getpgrp()) // the line is the shell's now
+        return;
+    SCOPED_ARENA(scratch);
+    const char *time = elapsed < MINUTE ? arena_printf(&scratch, "%.1fs", (double)elapsed / SECOND)
+                                        : duration_text(&scratch, elapsed);
+    print(arena_printf(&scratch, "\r%s %s %s\033[K", frames[(size_t)step % COUNT(frames)], plug,
+                       styled(&scratch, STDERR_FILENO, DIM, time)));
+    reporter->progress_shown = true;
+    reporter->progress_at = step;
+}
+
+void reporter_open(Reporter *reporter, bool json) {
+    bool shows_progress = !json && style_is_terminal(STDERR_FILENO);
+    *reporter = (Reporter){.observer = {on_event, on_output, shows_progress ? on_progress : NULL},
+                           .json = json};
+}
+
+// Two streams to one place share a pipe, or their order would be lost.
+void reporter_route_agent(Route routes[STREAM_COUNT]) {
+    struct stat out, err;
+    bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    bool same = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
+                out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    routes[STREAM_OUT] = interactive ? ROUTE_INHERIT : ROUTE_SINK;
+    routes[STREAM_ERR] = interactive && isatty(STDERR_FILENO) ? ROUTE_INHERIT
+                         : same                               ? ROUTE_MERGED
+                                                              : ROUTE_SINK;
+}

@@ -1,0 +1,21 @@
+// Tells the user, on standard error, what a run is doing, and relays the agent's output.
+#pragma once
+
+#include "cli/style.h"
+#include "runner/runner.h"
+
+typedef struct {
+    Observer observer;
+    bool json;        // every event as a line, in place of words
+    bool announce_id; // the user does not know it yet
+    bool tearing_down;
+    bool progress_shown, mid_line;
+    Millis progress_at;
+} Reporter;
+
+void reporter_open(Reporter *reporter, bool json);
+void reporter_say(Reporter *reporter, Style style, const char *format, ...) PRINTF_LIKE(3);
+void reporter_error(Reporter *reporter, const Error *error);
+
+// Where the agent's output goes: straight to a terminal that it also reads, and else through here.
+void reporter_route_agent(Route routes[STREAM_COUNT]);

@@ -1,0 +1,36 @@
+#include "cli/cli.h"
+#include "host/real.h"
+#include "runner/lifecycle.h"
+
+static Error *resume(Cli *cli) {
+    RunOptions options = {
+        .remove = cli_flag(cli, "rm"),
+        .reload = cli_flag(cli, "reload"),
+        .skip = cli_options(cli, "skip"),
+        .command = cli->command,
+    };
+    Session session;
+    Outcome outcome;
+    TRY(cli_find_session(cli, cli->operands.items[0], &session));
+    reporter_route_agent(cli->runner.agent_routes);
+    real_host_arm_watchdog();
+    real_host_catch_signals();
+    TRY(lifecycle_resume(&cli->runner, &session, &options, &outcome));
+    cli->exit_status = outcome.exit_status;
+    return NULL;
+}
+
+const CliCommand resume_command = {
+    .name = "resume",
+    .usage = "ID [-- CMD...]",
+    .summary = "Run the agent again in a paused or crashed session",
+    .options =
+        (const Option[]){{"reload", NULL, "take today's code of its plugs, with the frozen inputs"},
+                         {"rm", NULL, "tear the session down when the agent is done"},
+                         {"skip", "ID", "leave this plug out of this run; may be repeated"},
+                         {0}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .runs_agent = true,
+    .run = resume,
+};

@@ -1,0 +1,126 @@
+#include "host/proc.h"
+#include "host/real_parts.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int64_t real_micros(Host *host) {
+    uv_timeval64_t now;
+    uv_gettimeofday(&now);
+    return now.tv_sec * 1000000 + now.tv_usec;
+}
+
+static const char *const *real_environment(Host *host) {
+    return (const char *const *)environ;
+}
+
+static void real_random(Host *host, void *bytes, size_t size) {
+    if (uv_random(NULL, NULL, bytes, size, 0, NULL) != 0)
+        abort();
+}
+
+static bool real_alive(Host *host, const Identity *identity) {
+    return proc_signal(identity, 0) == 0;
+}
+
+static Identity real_self(Host *host) {
+    return proc_self();
+}
+
+static int real_pid(Host *host) {
+    return getpid();
+}
+
+static bool real_this_boot(Host *host, const Identity *identity) {
+    return proc_this_boot(identity);
+}
+
+static int real_interrupt(Host *host, const Identity *runner) {
+    int failure = proc_signal(runner, STOP_SIGNAL);
+    if (!failure)
+        proc_signal(runner, SIGCONT);
+    return failure;
+}
+
+static const HostOps real_ops = {
+    .mkdir = real_mkdir,
+    .remove = real_remove,
+    .stat = real_stat,
+    .read = real_read,
+    .write = real_write,
+    .list = real_list,
+    .rename = real_rename,
+    .copy = real_copy,
+    .symlink = real_symlink,
+    .readlink = real_readlink,
+    .realpath = real_realpath,
+    .chmod = real_chmod,
+    .sync = real_sync,
+    .age_files = real_age_files,
+    .lock = real_lock,
+    .spawn = real_spawn,
+    .stop = real_stop,
+    .release = real_release,
+    .alive = real_alive,
+    .end = real_end,
+    .self = real_self,
+    .pid = real_pid,
+    .this_boot = real_this_boot,
+    .interrupt = real_interrupt,
+    .wait = real_wait,
+    .interrupted = real_interrupted,
+    .watch = real_watch,
+    .micros = real_micros,
+    .steady = real_steady,
+    .environment = real_environment,
+    .random = real_random,
+};
+
+Host *real_host(void) {
+    static Host host = {&real_ops};
+    return &host;
+}
+
+void real_host_close(void) {
+    real_locks_close();
+    real_loop_close();
+}
+
+char **real_host_adopt_arguments(int argc, char **argv) {
+    return uv_setup_args(argc, argv);
+}
+
+int real_host_isolate(int (*task)(void *), void *context) {
+    real_host_close(); // or the copy would share this process's locks and its event queue
+    fflush(NULL);
+    pid_t child = fork();
+    if (child == 0) {
+        int status = task(context);
+        real_host_close();
+        exit(status);
+    }
+    int status = 0;
+    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return child < 0           ? EXIT_FAILURE
+           : WIFEXITED(status) ? WEXITSTATUS(status)
+                               : 128 + WTERMSIG(status);
+}
+
+Error *real_host_load(Bytes library, const char *symbol, const void **address) {
+    // The descriptor stays open: the loader knows libraries by name, and this name is its number.
+    int descriptor = descriptor_in_memory("plug", library);
+    TRY(error_system(errno_of(descriptor), "load it"));
+    char path[32];
+    size_t size = (size_t)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
+    void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    if (!handle) {
+        const char *reason = dlerror();
+        return error_new(E_BAD_PLUG, "%s", reason + (strncmp(reason, path, size) ? 0 : size + 2));
+    }
+    *address = dlsym(handle, symbol);
+    return NULL;
+}

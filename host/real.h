@@ -1,0 +1,25 @@
+// The host that is this Linux machine. A process has one.
+#pragma once
+
+#include "host/host.h"
+
+Host *real_host(void);
+void real_host_close(void);
+
+// Lets keepers show under their own name in `ps`. Returns the argv to use from then on.
+char **real_host_adopt_arguments(int argc, char **argv);
+
+// From now on `watch` is enforced, and a crash names the plug that it happened in.
+void real_host_arm_watchdog(void);
+
+// From now on INT, TERM and HUP only set `interrupted`, and a second one exits at once.
+void real_host_catch_signals(void);
+
+// Writes everything to a descriptor, unless plugrun is told to stop while its reader is stalled.
+int real_host_print(int descriptor, Bytes bytes);
+
+// Runs `task` in a copy of this process, which may crash. Returns its status as a shell would.
+int real_host_isolate(int (*task)(void *), void *context);
+
+// Loads a shared object from memory, for good, and finds a symbol in it.
+MUST_CHECK Error *real_host_load(Bytes library, const char *symbol, const void **address);

@@ -1,0 +1,53 @@
+// The libuv loop. It is made on first use, since most runs never have to wait.
+#include "host/real_parts.h"
+
+#include <stdlib.h>
+
+static uv_loop_t loop;
+static uv_timer_t timer;
+static uv_async_t waker;
+static volatile sig_atomic_t ready;
+
+uv_loop_t *real_loop(void) {
+    if (!ready) {
+        if (uv_loop_init(&loop) != 0 || uv_async_init(&loop, &waker, NULL) != 0)
+            abort();
+        uv_timer_init(&loop, &timer);
+        ready = true;
+        real_loop_wake(); // for a signal that came before there was a loop to wake
+    }
+    return &loop;
+}
+
+void real_loop_wake(void) {
+    if (ready)
+        uv_async_send(&waker);
+}
+
+void real_loop_close(void) {
+    if (!ready)
+        return;
+    ready = false;
+    uv_close((uv_handle_t *)&timer, NULL);
+    uv_close((uv_handle_t *)&waker, NULL);
+    uv_run(&loop, UV_RUN_NOWAIT);
+    uv_loop_close(&loop);
+}
+
+Millis real_steady(Host *host) {
+    return (Millis)(uv_hrtime() / 1000000);
+}
+
+// A timer that is already due fires before the poll, which would then block with no timer left.
+static void on_deadline(uv_timer_t *handle) {
+    uv_stop(handle->loop);
+}
+
+void real_wait(Host *host, Millis deadline) {
+    uv_update_time(real_loop());
+    Millis remaining = deadline - real_steady(host);
+    if (deadline != NEVER)
+        uv_timer_start(&timer, on_deadline, remaining > 0 ? (uint64_t)remaining : 0, 0);
+    uv_run(&loop, UV_RUN_ONCE);
+    uv_timer_stop(&timer);
+}

@@ -1,0 +1,151 @@
+#include "lua/bridge.h"
+
+#include "base/text.h"
+#include "runner/hook.h"
+
+#include <stdlib.h>
+
+#define ERROR_TYPE "plugrun.error"
+
+enum { CHECK_INTERVAL = 10000, MOST_LOADING_EFFORT = 300 * 1000 * 1000 };
+
+static const char bridge_key;
+
+static int collect_bridge(lua_State *L) {
+    Bridge *bridge = lua_touserdata(L, 1);
+    arena_free(&bridge->arena);
+    arena_free(&bridge->scratch);
+    return 0;
+}
+
+Bridge *bridge_of(lua_State *L) {
+    lua_rawgetp(L, LUA_REGISTRYINDEX, &bridge_key);
+    Bridge *bridge = lua_touserdata(L, -1);
+    lua_pop(L, 1);
+    if (bridge)
+        return bridge;
+    bridge = lua_newuserdatauv(L, sizeof *bridge, 1);
+    *bridge = (Bridge){.spare = lua_newthread(L)};
+    lua_setiuservalue(L, -2, 1);
+    lua_createtable(L, 0, 1);
+    lua_pushcfunction(L, collect_bridge);
+    lua_setfield(L, -2, "__gc");
+    lua_setmetatable(L, -2);
+    lua_rawsetp(L, LUA_REGISTRYINDEX, &bridge_key);
+    return bridge;
+}
+
+// Leaves the field on the stack, which keeps the string alive.
+static const char *text_field(lua_State *L, int table, const char *name) {
+    lua_pushstring(L, name);
+    return lua_rawget(L, table) == LUA_TSTRING ? lua_tostring(L, -1) : NULL;
+}
+
+static int error_tostring(lua_State *L) {
+    lua_pushfstring(L, "%s: %s", text_field(L, 1, "code"), text_field(L, 1, "message"));
+    return 1;
+}
+
+static int error_concat(lua_State *L) {
+    luaL_tolstring(L, 1, NULL);
+    luaL_tolstring(L, 2, NULL);
+    lua_concat(L, 2);
+    return 1;
+}
+
+static void push_error(lua_State *L, const char *code, const char *message) {
+    lua_createtable(L, 0, 3);
+    lua_pushstring(L, code);
+    lua_setfield(L, -2, "code");
+    lua_pushstring(L, message);
+    lua_setfield(L, -2, "message");
+    if (luaL_newmetatable(L, ERROR_TYPE))
+        luaL_setfuncs(
+            L, (luaL_Reg[]){{"__tostring", error_tostring}, {"__concat", error_concat}, {0}}, 0);
+    lua_setmetatable(L, -2);
+}
+
+// The innermost line of a user's file. Built-in plugs' lines would tell users nothing.
+static void add_where(lua_State *L) {
+    lua_Debug frame;
+    for (int level = 0; lua_getstack(L, level, &frame) && lua_getinfo(L, "Sl", &frame); level++) {
+        if (frame.currentline > 0 && *frame.source == '@') {
+            lua_pushfstring(L, "%s:%d", frame.source + 1, frame.currentline);
+            lua_setfield(L, -2, "where");
+            return;
+        }
+    }
+}
+
+static _Noreturn void raise_error(lua_State *L, Error *error, bool with_line) {
+    Arena *scratch = &bridge_of(L)->scratch;
+    arena_reset(scratch);
+    const char *code = arena_string(scratch, error->code);
+    const char *message = arena_string(scratch, error->message);
+    error_free(error);
+    luaL_checkstack(L, 4, NULL);
+    push_error(L, code, message);
+    if (with_line)
+        add_where(L);
+    lua_error(L);
+    abort();
+}
+
+void bridge_raise(lua_State *L, Error *error) {
+    raise_error(L, error, true);
+}
+
+void bridge_reraise(lua_State *L, Error *error) {
+    raise_error(L, error, false);
+}
+
+// Whatever was raised, makes it { code, message }.
+static int normalise_error(lua_State *L) {
+    if (lua_istable(L, 1) && text_field(L, 1, "message")) {
+        lua_settop(L, 1);
+        return 1;
+    }
+    push_error(L, E_PLUG_ERROR, luaL_tolstring(L, 1, NULL));
+    if (lua_type(L, 1) != LUA_TSTRING)
+        add_where(L);
+    return 1;
+}
+
+static Error *take_error(lua_State *L) {
+    int top = lua_gettop(L);
+    if (!lua_istable(L, top)) // Lua ran out of memory, or failed in its own error handling
+        return error_new(E_PLUG_ERROR, "%s",
+                         lua_isstring(L, top) ? lua_tostring(L, top) : "it failed");
+    const char *code = text_field(L, top, "code"), *where = text_field(L, top, "where");
+    Error *error = error_new(code ? code : E_PLUG_ERROR, "%s", text_field(L, top, "message"));
+    return where ? error_context(error, "%s", where) : error;
+}
+
+// Once this has raised, it does so at every instruction, so no pcall can keep the hook going.
+static void on_instructions(lua_State *L, lua_Debug *frame) {
+    Bridge *bridge = bridge_of(L);
+    int count = lua_gethookcount(L);
+    Error *error = NULL;
+    if (bridge->current)
+        error = hook_check(bridge->current, count);
+    else if ((bridge->loading_effort += count) > MOST_LOADING_EFFORT)
+        error = error_new(E_TIMEOUT, "it seems to loop for ever while loading");
+    lua_sethook(L, on_instructions, LUA_MASKCOUNT, error ? 1 : CHECK_INTERVAL);
+    bridge_check(L, error);
+}
+
+Error *bridge_call(Bridge *bridge, Ctx *ctx, lua_CFunction body, void *argument) {
+    lua_State *thread = lua_newthread(bridge->spare);
+    int anchor = luaL_ref(bridge->spare, LUA_REGISTRYINDEX);
+    Ctx *outer = bridge->current;
+    bridge->current = ctx;
+    bridge->loading_effort = 0;
+    lua_sethook(thread, on_instructions, LUA_MASKCOUNT, CHECK_INTERVAL);
+    lua_pushcfunction(thread, normalise_error);
+    lua_pushcfunction(thread, body);
+    lua_pushlightuserdata(thread, argument);
+    Error *error = lua_pcall(thread, 1, 0, 1) == LUA_OK ? NULL : take_error(thread);
+    bridge->current = outer;
+    luaL_unref(bridge->spare, LUA_REGISTRYINDEX, anchor);
+    return error;
+}

@@ -1,0 +1,360 @@
+// Each part of `ctx` is made when a hook first asks for it, since most use only a few.
+#include "lua/ctx.h"
+
+#include "base/json.h"
+#include "base/text.h"
+#include "lua/arguments.h"
+#include "lua/binding.h"
+#include "lua/values.h"
+#include "runner/hook.h"
+
+#define CTX_TYPE "plugrun.ctx"
+#define PAUSE_NOTE "pending pause"
+
+static void push_pause(lua_State *L, Pause pause) {
+    lua_createtable(L, 0, 2);
+    lua_pushstring(L, pause.reason);
+    lua_setfield(L, -2, "reason");
+    lua_pushboolean(L, pause.may_resume);
+    lua_setfield(L, -2, "mayResume");
+}
+
+static Pause take_pause(lua_State *L, int index, Ctx *ctx) {
+    Pause pause = plugrun_current_pause(ctx);
+    options_check(L, index, PLUGRUN_LIST("reason", "mayResume"));
+    const char *reason = option_text(L, index, "reason");
+    if (reason)
+        pause.reason = reason;
+    if (option_push(L, index, "mayResume"))
+        pause.may_resume = option_flag(L, index, "mayResume");
+    return pause;
+}
+
+static int call_next(lua_State *L, Ctx *ctx) {
+    if (lua_gettop(L))
+        bridge_raise(L, hook_misuse(ctx, "it called next() with arguments; `next` here is the "
+                                         "rest of the chain, and Lua's own is _G.next"));
+    agent_hand_over(L, ctx);
+    bool first_call = !ctx->called_next;
+    Error *error = plugrun_next(ctx);
+    if (error && first_call && ctx->inner_failure) // it names its own place already
+        bridge_reraise(L, error);
+    bridge_check(L, error);
+    if (ctx->run->kind == RUN_TEARDOWN)
+        return 0;
+    push_pause(L, plugrun_current_pause(ctx));
+    return 1;
+}
+
+static int ctx_pause(lua_State *L, Ctx *ctx) {
+    lua_settop(L, 1);
+    push_pause(L, take_pause(L, 1, ctx));
+    binding_push_notes(L, ctx);
+    lua_pushvalue(L, -2);
+    lua_setfield(L, -2, PAUSE_NOTE);
+    lua_pop(L, 1);
+    return 1;
+}
+
+void ctx_take_result(lua_State *L, Ctx *ctx) {
+    int result = lua_gettop(L);
+    binding_push_notes(L, ctx);
+    if (lua_getfield(L, -1, PAUSE_NOTE) == LUA_TNIL)
+        return;
+    if (!lua_rawequal(L, -1, result))
+        bridge_misuse(L, "it called ctx.pause() without returning what that gave");
+    lua_pushnil(L);
+    lua_setfield(L, result + 1, PAUSE_NOTE);
+    bridge_check(L, plugrun_pause(ctx, take_pause(L, result, ctx)));
+}
+
+static int run_callback(lua_State *L) {
+    const Callback *callback = lua_touserdata(L, 1);
+    binding_push_kept(L, callback);
+    if (!callback->argument) {
+        lua_call(L, 0, 0);
+        return 0;
+    }
+    values_push(L, callback->argument);
+    lua_call(L, 1, 1);
+    ctx_take_result(L, callback->ctx);
+    return 0;
+}
+
+static Error *call_deferred(Ctx *ctx, void *callback) {
+    return bridge_call(((Callback *)callback)->bridge, ctx, run_callback, callback);
+}
+
+static Error *call_handler(Ctx *ctx, const Value *event, void *callback) {
+    ((Callback *)callback)->argument = event;
+    return call_deferred(ctx, callback);
+}
+
+static int ctx_defer(lua_State *L, Ctx *ctx) {
+    plugrun_defer(ctx, call_deferred, binding_keep(L, ctx, 1));
+    return 0;
+}
+
+static int ctx_on(lua_State *L, Ctx *ctx) {
+    plugrun_on(ctx, argument_text(L, 1, "the event's type"), call_handler, binding_keep(L, ctx, 2));
+    return 0;
+}
+
+// Unprotected, since plugrun_poll owns nothing that a jump could lose.
+static Error *poll_once(Ctx *ctx, void *L, bool *done) {
+    lua_settop(L, 1);
+    lua_pushvalue(L, 1);
+    lua_call(L, 0, 1);
+    *done = lua_toboolean(L, -1);
+    return NULL;
+}
+
+static int ctx_poll(lua_State *L, Ctx *ctx) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
+    lua_settop(L, 2);
+    options_check(L, 2, PLUGRUN_LIST("timeout", "interval"));
+    Millis timeout = option_duration(L, 2, "timeout"), interval = option_duration(L, 2, "interval");
+    bridge_check(L, plugrun_poll(ctx, poll_once, L, timeout, interval));
+    return 1;
+}
+
+static int ctx_set_output(lua_State *L, Ctx *ctx) {
+    const char *name = argument_text(L, 1, "the output's name");
+    const Value *value =
+        values_check(L, 2, &ctx->results, arena_printf(&ctx->results, "output %s", name));
+    bridge_check(L, plugrun_set_output(ctx, name, value));
+    return 0;
+}
+
+static int ctx_resource_name(lua_State *L, Ctx *ctx) {
+    const char *name = NULL;
+    lua_settop(L, 1);
+    options_check(L, 1, PLUGRUN_LIST("max", "separator"));
+    lua_Integer max = option_push(L, 1, "max") ? lua_tointeger(L, -1) : -1;
+    bridge_check(L, plugrun_resource_name(ctx,
+                                          max < 0 ? 0
+                                          : max   ? (size_t)max
+                                                  : 1,
+                                          option_text(L, 1, "separator"), &name));
+    lua_pushstring(L, name);
+    return 1;
+}
+
+static int ctx_private_dir(lua_State *L, Ctx *ctx) {
+    const char *path = NULL;
+    bridge_check(L, plugrun_private_dir(ctx, &path));
+    lua_pushstring(L, path);
+    return 1;
+}
+
+static int ctx_secret(lua_State *L, Ctx *ctx) {
+    plugrun_secret(ctx, argument_text(L, 1, "a secret"));
+    lua_settop(L, 1);
+    return 1;
+}
+
+static int ctx_holds_secret(lua_State *L, Ctx *ctx) {
+    lua_pushboolean(L, plugrun_holds_secret(ctx, values_check(L, 1, &ctx->results, "holdsSecret")));
+    return 1;
+}
+
+static int state_get(lua_State *L, Ctx *ctx) {
+    const Value *value = NULL;
+    bridge_check(L, plugrun_state_get(ctx, argument_text(L, 1, "the key"), &value));
+    values_push(L, value);
+    return 1;
+}
+
+static int state_set(lua_State *L, Ctx *ctx) {
+    const char *key = argument_text(L, 1, "the key");
+    const Value *value =
+        values_check(L, 2, &ctx->results, arena_printf(&ctx->results, "state %s", key));
+    bridge_check(L, plugrun_state_set(ctx, key, value));
+    return 0;
+}
+
+static int state_delete(lua_State *L, Ctx *ctx) {
+    bridge_check(L, plugrun_state_delete(ctx, argument_text(L, 1, "the key")));
+    return 0;
+}
+
+// Like print, but a plain table shows as JSON.
+int ctx_log_arguments(lua_State *L, Ctx *ctx, plugrun_level level) {
+    int count = lua_gettop(L);
+    luaL_checkstack(L, 2 * count + 4, NULL);
+    for (int i = 1; i <= count; i++) {
+        const Value *data = NULL;
+        lua_pushstring(L, i > 1 ? " " : "");
+        if (luaL_callmeta(L, i, "__tostring"))
+            continue;
+        if (lua_istable(L, i) && !error_dropped(values_take(L, i, &ctx->results, &data)))
+            lua_pushstring(L, json_print(&ctx->results,
+                                         secrets_mask(&ctx->run->secrets, &ctx->results, data)));
+        else
+            luaL_tolstring(L, i, NULL);
+    }
+    lua_concat(L, 2 * count);
+    bridge_check(L, hook_call(ctx));
+    plugrun_log(ctx, level, "%s", lua_tostring(L, -1));
+    return 0;
+}
+
+static int log_debug(lua_State *L, Ctx *ctx) {
+    return ctx_log_arguments(L, ctx, PLUGRUN_DEBUG);
+}
+
+static int log_info(lua_State *L, Ctx *ctx) {
+    return ctx_log_arguments(L, ctx, PLUGRUN_INFO);
+}
+
+static int log_warn(lua_State *L, Ctx *ctx) {
+    return ctx_log_arguments(L, ctx, PLUGRUN_WARN);
+}
+
+static int log_error(lua_State *L, Ctx *ctx) {
+    return ctx_log_arguments(L, ctx, PLUGRUN_ERROR);
+}
+
+static const Method functions[] = {
+    {"defer", ctx_defer},
+    {"exec", process_exec},
+    {"on", ctx_on},
+    {"pause", ctx_pause},
+    {"poll", ctx_poll},
+    {"privateDir", ctx_private_dir},
+    {"secret", ctx_secret},
+    {"setOutput", ctx_set_output},
+    {"resourceName", ctx_resource_name},
+    {"holdsSecret", ctx_holds_secret},
+};
+
+static void push_inputs(lua_State *L, Ctx *ctx) {
+    values_push(L, ctx->inputs);
+    values_make_read_only(L, "ctx.inputs");
+}
+
+static void push_session(lua_State *L, Ctx *ctx) {
+    Value *session = value_object(&ctx->results);
+    value_add_string(session, "id", ctx->info.session_id);
+    value_add_string(session, "parent", ctx->info.parent_id);
+    value_add_string(session, "project", ctx->info.project);
+    values_push(L, session);
+    values_make_read_only(L, "ctx.session");
+}
+
+static void push_run(lua_State *L, Ctx *ctx) {
+    Value *run = value_object(&ctx->results);
+    value_add_string(run, "kind", ctx->info.run_kind);
+    value_add_number(run, "number", (double)ctx->info.run_number);
+    value_add(run, "recovered", value_boolean(ctx->info.recovered));
+    value_add(run, "discard", value_boolean(ctx->info.discard));
+    values_push(L, run);
+    values_make_read_only(L, "ctx.run");
+}
+
+static void push_agent(lua_State *L, Ctx *ctx) {
+    binding_push_proxy(L, ctx, agent_metamethods);
+}
+
+static void push_state(lua_State *L, Ctx *ctx) {
+    static const Method methods[] = {
+        {"get", state_get}, {"set", state_set}, {"delete", state_delete}, {0}};
+    binding_push_table(L, ctx, methods);
+}
+
+static void push_log(lua_State *L, Ctx *ctx) {
+    static const Method methods[] = {
+        {"debug", log_debug}, {"info", log_info}, {"warn", log_warn}, {"error", log_error}, {0}};
+    binding_push_table(L, ctx, methods);
+}
+
+static const struct {
+    const char *name;
+    const Method *methods;
+} host_parts[] = {
+    {"fs", fs_methods},   {"process", process_methods}, {"clock", clock_methods},
+    {"env", env_methods}, {"random", random_methods},   {"lock", lock_methods},
+};
+
+static int index_host(lua_State *L, Ctx *ctx) {
+    const char *name = argument_text(L, 2, "the key");
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT(host_parts); i++) {
+        PUSH(&ctx->results, &names, host_parts[i].name);
+        if (!text_equal(name, host_parts[i].name))
+            continue;
+        binding_push_table(L, ctx, host_parts[i].methods);
+        lua_pushvalue(L, -1);
+        lua_setfield(L, 1, name);
+        return 1;
+    }
+    bridge_misuse(L, "ctx.host has no \"%s\"%s", name,
+                  text_suggest(&ctx->results, name, names.items));
+}
+
+static void push_host(lua_State *L, Ctx *ctx) {
+    static const Method metamethods[] = {{"__index", index_host}, {0}};
+    binding_push_proxy(L, ctx, metamethods);
+}
+
+static const struct {
+    const char *name;
+    void (*push)(lua_State *, Ctx *);
+} parts[] = {
+    {"inputs", push_inputs}, {"session", push_session}, {"run", push_run},   {"agent", push_agent},
+    {"state", push_state},   {"log", push_log},         {"host", push_host},
+};
+
+static void push_part(lua_State *L, Ctx *ctx, const char *name) {
+    Strings names = {0};
+    for (size_t i = 0; i < COUNT(parts); i++) {
+        if (text_equal(name, parts[i].name)) {
+            parts[i].push(L, ctx);
+            return;
+        }
+        PUSH(&ctx->results, &names, parts[i].name);
+    }
+    for (size_t i = 0; i < COUNT(functions); i++) {
+        if (text_equal(name, functions[i].name)) {
+            binding_push_method(L, ctx, &functions[i], 1);
+            return;
+        }
+        PUSH(&ctx->results, &names, functions[i].name);
+    }
+    PUSH(&ctx->results, &names, "outputs");
+    bridge_misuse(L, "ctx has no \"%s\"%s", name, text_suggest(&ctx->results, name, names.items));
+}
+
+static int index_ctx(lua_State *L) {
+    const char *name = argument_text(L, 2, "the key");
+    lua_getiuservalue(L, 1, 1);
+    if (lua_getfield(L, 3, name) != LUA_TNIL)
+        return 1;
+    Ctx *ctx = binding_check(L, 1);
+    arena_reset(&ctx->results);
+    if (text_equal(name, "outputs")) { // never kept, since they change
+        values_push(L, plugrun_outputs(ctx));
+        return 1;
+    }
+    push_part(L, ctx, name);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, 3, name);
+    return 1;
+}
+
+static int refuse_assignment(lua_State *L) {
+    bridge_misuse(L, "ctx.%s cannot be set", luaL_tolstring(L, 2, NULL));
+}
+
+void ctx_push_new(lua_State *L, Ctx *ctx) {
+    binding_open(L, ctx);
+    if (luaL_newmetatable(L, CTX_TYPE))
+        luaL_setfuncs(
+            L, (luaL_Reg[]){{"__index", index_ctx}, {"__newindex", refuse_assignment}, {0}}, 0);
+    lua_setmetatable(L, -2);
+}
+
+void ctx_push_next(lua_State *L, Ctx *ctx) {
+    static const Method next = {"next", call_next};
+    binding_push_method(L, ctx, &next, 0);
+}

@@ -1,0 +1,23 @@
+// A Lua state in which configs and plugs are loaded. It is made on first use.
+#pragma once
+
+#include "lua/bridge.h"
+
+typedef struct {
+    Host *host;
+    lua_State *L;
+    size_t memory;
+    // While a file loads:
+    Bundle *bundle;
+    const char *project;
+} Engine;
+
+void engine_close(Engine *engine);
+
+// `path` is absolute. It and the modules that it requires are read through the bundle.
+MUST_CHECK Error *engine_load_plug(Engine *engine, const char *path, const char *project,
+                                   Bundle *bundle, const plugrun_plug **plug);
+MUST_CHECK Error *engine_load_built_in(Engine *engine, const char *name, const char *source,
+                                       const plugrun_plug **plug);
+MUST_CHECK Error *engine_load_config(Engine *engine, const char *path, Bundle *bundle,
+                                     const Value **config); // in the bundle's arena

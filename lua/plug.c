@@ -1,0 +1,82 @@
+#include "lua/plug.h"
+
+#include "lua/arguments.h"
+#include "lua/ctx.h"
+#include "lua/schemas.h"
+
+typedef struct {
+    plugrun_plug plug;
+    Bridge *bridge;
+    int definition; // in the registry
+} LuaPlug;
+
+static const char plug_key;
+
+static int call_hook(lua_State *L) {
+    Ctx *ctx = lua_touserdata(L, 1);
+    lua_rawgeti(L, LUA_REGISTRYINDEX, ((const LuaPlug *)ctx->link->plug)->definition);
+    lua_getfield(L, -1, ctx->run->kind == RUN_TEARDOWN ? "onTeardown" : "onSession");
+    ctx_push_new(L, ctx);
+    ctx_push_next(L, ctx);
+    lua_call(L, 2, 1);
+    ctx_take_result(L, ctx);
+    return 0;
+}
+
+static Error *run_hook(Ctx *ctx) {
+    return bridge_call(((const LuaPlug *)ctx->link->plug)->bridge, ctx, call_hook, ctx);
+}
+
+static plugrun_hook *take_hook(lua_State *L, const char *name) {
+    if (!option_push(L, 1, name))
+        return NULL;
+    if (!lua_isfunction(L, -1))
+        bridge_misuse(L, "`%s` must be a function(ctx, next), not a %s", name,
+                      luaL_typename(L, -1));
+    return run_hook;
+}
+
+static const Schema *take_fields(lua_State *L, const char *name) {
+    if (!option_push(L, 1, name))
+        return NULL;
+    const Schema *schema = schemas_check(L, -1, name);
+    if (schema->type != PLUGRUN_OBJECT)
+        bridge_misuse(L, "`%s` must be s.object({ ... })", name);
+    return schema->fields;
+}
+
+int plug_define(lua_State *L) {
+    Bridge *bridge = bridge_of(L);
+    luaL_checktype(L, 1, LUA_TTABLE);
+    options_check(
+        L, 1, PLUGRUN_LIST("name", "description", "inputs", "outputs", "onSession", "onTeardown"));
+    LuaPlug *defined = NEW(&bridge->arena, LuaPlug);
+    defined->bridge = bridge;
+    defined->plug = (plugrun_plug){
+        .abi = PLUGRUN_ABI,
+        .name = arena_string(&bridge->arena, option_text(L, 1, "name")),
+        .description = arena_string(&bridge->arena, option_text(L, 1, "description")),
+        .inputs = take_fields(L, "inputs"),
+        .outputs = take_fields(L, "outputs"),
+        .on_session = take_hook(L, "onSession"),
+        .on_teardown = take_hook(L, "onTeardown"),
+    };
+    bridge_check(L, plug_check(&defined->plug));
+    lua_settop(L, 1);
+    lua_createtable(L, 0, 1);
+    lua_pushlightuserdata(L, defined);
+    lua_rawsetp(L, -2, &plug_key);
+    lua_setmetatable(L, 1);
+    lua_pushvalue(L, 1);
+    defined->definition = luaL_ref(L, LUA_REGISTRYINDEX);
+    return 1;
+}
+
+const plugrun_plug *plug_at(lua_State *L, int index) {
+    if (!lua_getmetatable(L, index))
+        return NULL;
+    lua_rawgetp(L, -1, &plug_key);
+    const plugrun_plug *plug = lua_touserdata(L, -1);
+    lua_pop(L, 2);
+    return plug;
+}

@@ -1,0 +1,13 @@
+// Finding the plug that a config's `use` names: a built-in one, a .lua file or a .so file.
+#pragma once
+
+#include "lua/engine.h"
+
+typedef struct {
+    Loader loader;
+    Engine engine;
+} Catalog;
+
+void catalog_open(Catalog *catalog, Host *host);
+void catalog_close(Catalog *catalog); // its plugs are gone after this
+Strings catalog_built_in_names(Arena *arena);

@@ -1,0 +1,177 @@
+#include "runner/chain.h"
+
+#include "base/text.h"
+#include "runner/hook.h"
+#include "runner/inputs.h"
+#include "runner/process_records.h"
+#include "runner/secret_inputs.h"
+
+static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent);
+
+static size_t position_of(const Ctx *ctx) {
+    return (size_t)(ctx->link - ctx->run->plan->links.items);
+}
+
+static void hand_inward(Ctx *ctx) {
+    Entry *entry = ctx->entry;
+    Arena *arena = &ctx->run->arena;
+    bool moved = !text_equal(ctx->agent.cwd, value_text(entry->cwd));
+    entry_set(entry, arena, &entry->inner_cwd, moved ? value_string(arena, ctx->agent.cwd) : NULL);
+    entry_set(entry, arena, &entry->made, NULL);
+    entry_set_flag(entry, &entry->unseen, false);
+    entry_set_flag(entry, &entry->settled, true);
+}
+
+Error *plugrun_next(Ctx *ctx) {
+    Run *run = ctx->run;
+    if (ctx->called_next)
+        return hook_misuse(ctx, "it called next() twice");
+    if (ctx->paused || ctx->ended)
+        return hook_misuse(ctx, "it called next() after pausing or returning");
+    TRY(hook_check(ctx, 0));
+    ctx->called_next = true;
+    if (run->kind != RUN_TEARDOWN)
+        hand_inward(ctx);
+    hook_suspend(ctx);
+    Error *error = visit(run, ctx, position_of(ctx) + 1, &ctx->agent);
+    // What the plug kept running must be gone before it removes the ground under it.
+    if (!error && run->kind == RUN_TEARDOWN && ctx->entry->has_processes)
+        error = process_records_end_lasting(run, ctx->link->id);
+    ctx->inner_failure = error_copy(error);
+    ctx->unwinding = true;
+    hook_resume(ctx);
+    return error;
+}
+
+Pause plugrun_current_pause(const Ctx *ctx) {
+    return ctx->run->pause;
+}
+
+Error *plugrun_pause(Ctx *ctx, Pause pause) {
+    int reason = text_index(pause_reasons, pause.reason);
+    if (ctx->run->kind == RUN_TEARDOWN)
+        return hook_misuse(ctx, "a teardown cannot pause");
+    if (reason < 0)
+        return hook_misuse(ctx,
+                           arena_printf(&ctx->arena, "\"%s\" is not a reason to pause%s",
+                                        pause.reason ? pause.reason : "",
+                                        text_suggest(&ctx->arena, pause.reason ? pause.reason : "",
+                                                     pause_reasons)));
+    ctx->paused = true;
+    ctx->run->pause = (Pause){pause_reasons[reason], pause.may_resume};
+    return NULL;
+}
+
+static Error *call_hook(Ctx *ctx) {
+    const plugrun_plug *plug = ctx->link->plug;
+    bool teardown = ctx->run->kind == RUN_TEARDOWN;
+    if (!plug)
+        return error_advise(error_new(E_BAD_PLUG, "%s", ctx->link->broken),
+                            "--reload takes today's code in place of the frozen copy");
+    TRY(teardown ? inputs_enter_teardown(ctx) : inputs_enter_session(ctx));
+    plugrun_hook *hook = teardown ? plug->on_teardown : plug->on_session;
+    TRY((hook ? hook : plugrun_next)(ctx));
+    if (ctx->misuse || ctx->abort || ctx->called_next || ctx->paused)
+        return error_copy(ctx->misuse);
+    return error_new(E_MISUSE, "it returned without calling next()%s",
+                     teardown ? "" : "; to stop the chain on purpose, return ctx.pause({ ... })");
+}
+
+static bool is_same_failure(const Error *a, const Error *b) {
+    return b && text_equal(a->code, b->code) && text_equal(a->message, b->message);
+}
+
+static bool is_tolerated(const Ctx *ctx, const Error *error) {
+    const RunOptions *options = &ctx->run->options;
+    if (ctx->run->kind != RUN_TEARDOWN)
+        return ctx->link->optional;
+    return error_is(error, E_UNSAVED_WORK) ? options->discard : options->force;
+}
+
+// Puts a hook's own failure on record. Returns it, unless the chain goes on in spite of it.
+static Error *judge_failure(Ctx *ctx, Error *error) {
+    Run *run = ctx->run;
+    bool tolerated = is_tolerated(ctx, error);
+    Value *event = ctx_event(ctx, "plug.failed");
+    value_add(event, "error", error_to_value(event->arena, error));
+    value_add(event, "decisive", value_boolean(!tolerated && !ctx->inner_failure));
+    error = error_context(error, "%s", ctx->title);
+    if (!tolerated)
+        return error;
+    if (run->kind == RUN_TEARDOWN && !error_is(error, E_UNSAVED_WORK))
+        PUSH(&run->arena, &run->leftovers, arena_printf(&run->arena, "what %s made", ctx->title));
+    error_free(error);
+    return NULL;
+}
+
+static void note_success(Ctx *ctx) {
+    Entry *entry = ctx->entry;
+    ctx_event(ctx, "plug.left");
+    if (ctx->run->kind == RUN_TEARDOWN)
+        entry_set_flag(entry, &entry->finished, true);
+    else if (value_count(entry->outputs) != value_count(entry->fresh_outputs))
+        entry_set(entry, &ctx->run->arena, &entry->outputs, entry->fresh_outputs);
+}
+
+// The agent keeps the folder that the plug last gave it, rather than land in the project's own.
+static Error *visit_past(Run *run, Ctx *outer, size_t position, const Agent *agent) {
+    Entry *entry = &run->entries[position];
+    Agent past = *agent;
+    entry->fresh_outputs = NULL;
+    if (entry->inner_cwd && run->kind != RUN_TEARDOWN)
+        past.cwd = value_text(entry->inner_cwd);
+    return visit(run, outer, position + 1, &past);
+}
+
+static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *agent) {
+    Ctx ctx;
+    hook_begin(&ctx, run, outer, position, agent);
+    Error *error = hook_end(&ctx, call_hook(&ctx));
+    bool go_past = false;
+    if (error_is(error, E_INTERRUPTED) && !ctx.called_next && run->kind != RUN_TEARDOWN &&
+        run_interruption(run)) {
+        run_pause_interrupted(run);
+        error_free(error);
+        error = NULL;
+    } else if (error && !is_same_failure(error, ctx.inner_failure)) {
+        error = judge_failure(&ctx, error);
+        go_past = !error && !ctx.called_next;
+    } else if (!ctx.inner_failure) {
+        note_success(&ctx);
+    }
+    error = error_first(error_copy(ctx.inner_failure), error);
+    hook_free(&ctx);
+    if (run->kind == RUN_TEARDOWN || run->entries[position].changed)
+        error = error_first(error, run_commit(run));
+    return go_past && !error ? visit_past(run, outer, position, agent) : error;
+}
+
+static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent) {
+    if (run->kind != RUN_TEARDOWN && run_interruption(run)) {
+        run_pause_interrupted(run);
+        return NULL;
+    }
+    if (position == run->plan->links.count)
+        return run->centre ? run->centre(run, agent) : NULL;
+    const Entry *entry = &run->entries[position];
+    const char *id = run->plan->links.items[position].id;
+    if (run->kind == RUN_TEARDOWN && (!entry->entered || entry->finished))
+        return visit(run, outer, position + 1, agent);
+    if (text_index(run->options.skip.items, id) < 0)
+        return visit_plug(run, outer, position, agent);
+    value_add_string(journal_event(&run->journal, "plug.skipped"), "plug", id);
+    return visit_past(run, outer, position, agent);
+}
+
+Error *chain_run(Run *run) {
+    const Plan *plan = run->plan;
+    const char *const *command = run->options.command;
+    Agent agent = {
+        .cwd = plan->project,
+        .command = command ? value_of_strings(&run->arena, command) : plan->command,
+        .command_is_literal = command || plan->command_is_literal,
+    };
+    run->pause.may_resume = !run->options.remove;
+    secret_inputs_hide_sources(run);
+    return visit(run, NULL, 0, &agent);
+}

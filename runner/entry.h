@@ -1,0 +1,34 @@
+// What is on record about one plug of one session: all that its teardown needs, and all that
+// tells its folders from other people's. Secrets in it are sealed on the way to the store.
+#pragma once
+
+#include "runner/secrets.h"
+
+typedef struct {
+    bool entered;
+    bool settled;       // it has reached next() once, so its set-up was whole
+    bool finished;      // its teardown has
+    bool has_processes; // that last until teardown
+
+    // What it last had, and what it last handed inward.
+    const Value *inputs, *cwd, *env, *wrappers;
+    bool cwd_was_link;
+    const Value *outputs, *inner_cwd;
+
+    const Value *foreign; // folders that it found full of somebody else's things
+    // Only until it has settled:
+    const Value *made; // paths that it made through the host
+    bool unseen;       // it may have made others, say with a command
+    int64_t since;     // when it was first entered, in microseconds
+
+    Value *fresh_outputs; // those of this run; NULL until it is entered
+    bool changed;
+} Entry;
+
+void entry_load(Entry *entry, const Value *record);
+const Value *entry_record(const Entry *entry, Arena *arena, const Secrets *secrets,
+                          size_t position);
+
+// These mark the entry as changed if it did.
+void entry_set(Entry *entry, Arena *arena, const Value **field, const Value *value);
+void entry_set_flag(Entry *entry, bool *field, bool value);

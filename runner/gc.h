@@ -1,0 +1,23 @@
+// Deciding what `gc` has to do, and dropping history.
+#pragma once
+
+#include "runner/runner.h"
+
+typedef enum { CHORE_RECOVER, CHORE_FINISH_TEARDOWN, CHORE_TEAR_DOWN_IDLE, CHORE_FORGET } ChoreKind;
+
+typedef struct {
+    ChoreKind kind;
+    Session session;
+} Chore;
+
+typedef LIST(Chore) Chores;
+
+typedef struct {
+    Millis idle, forget; // NEVER unless asked for
+    const char *project; // idle sessions of other projects are left; NULL for none
+} GcPolicy;
+
+// A session with a live runner is never among them.
+MUST_CHECK Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy,
+                                 Chores *chores);
+MUST_CHECK Error *gc_forget(const Runner *runner, const Chores *chores);

@@ -1,0 +1,206 @@
+#include "runner/hook.h"
+
+#include "base/text.h"
+#include "runner/command.h"
+
+#include <sys/param.h>
+
+enum {
+    CALL_EFFORT = 500,
+    // With no timeout in the config, this much work without a wait counts as an endless loop.
+    RUNAWAY_EFFORT = 1000 * 1000 * 1000,
+    // A plug that is only finishing a short computation is not interrupted in it.
+    INTERRUPTIBLE_EFFORT = 5 * 1000 * 1000,
+    WATCHDOG_MARGIN = 1500,
+};
+
+static Millis allowance(const Ctx *ctx) {
+    return ctx->link->timeout ? ctx->link->timeout : DEFAULT_TIMEOUT;
+}
+
+static Millis deadline_of(const Ctx *ctx) {
+    return ctx->resumed_at + allowance(ctx) - ctx->spent;
+}
+
+void hook_resume(Ctx *ctx) {
+    Run *run = ctx->run;
+    run->active = ctx;
+    ctx->resumed_at = host_steady(run->host);
+    Millis left = MAX(allowance(ctx) - ctx->spent, 0);
+    run->host->ops->watch(run->host, ctx->title, left + 2 * run->plan->grace + WATCHDOG_MARGIN);
+}
+
+void hook_suspend(Ctx *ctx) {
+    Run *run = ctx->run;
+    Observer *observer = run->runner->observer;
+    run->active = NULL;
+    ctx->spent += host_steady(run->host) - ctx->resumed_at;
+    run->host->ops->watch(run->host, NULL, NEVER);
+    if (observer->progress)
+        observer->progress(observer, NULL, 0);
+}
+
+// Clean-up and handlers get a whole timeout, whatever came before them.
+static void resume_afresh(Ctx *ctx) {
+    error_free(ctx->abort);
+    ctx->abort = NULL;
+    ctx->spent = ctx->effort = 0;
+    hook_resume(ctx);
+}
+
+void hook_begin(Ctx *ctx, Run *run, Ctx *outer, size_t position, const Agent *agent) {
+    const Session *session = &run->journal.session;
+    const Link *link = &run->plan->links.items[position];
+    *ctx = (Ctx){
+        .run = run,
+        .outer = outer,
+        .link = link,
+        .entry = &run->entries[position],
+        .agent = *agent,
+        .unwinding = run->kind == RUN_TEARDOWN,
+        .info = {.session_id = session->id,
+                 .project = run->plan->project,
+                 .plug_id = link->id,
+                 .run_kind = run_kind_names[run->kind],
+                 .run_number = session->run,
+                 .recovered = run->recovered,
+                 .discard = run->options.discard},
+    };
+    ctx->title = arena_printf(&ctx->arena, "plug %s", link->id);
+    hook_resume(ctx);
+}
+
+static Error *find_abort(Ctx *ctx, bool waiting) {
+    Run *run = ctx->run;
+    if (host_steady(run->host) >= deadline_of(ctx))
+        return error_new(E_TIMEOUT, "it ran past its timeout of %s%s",
+                         duration_text(&ctx->arena, allowance(ctx)),
+                         ctx->link->timeout ? "" : "; set its `timeout` in the config for longer");
+    if (!ctx->link->timeout && ctx->effort > RUNAWAY_EFFORT)
+        return error_new(E_TIMEOUT, "it seems to loop for ever; if it only needs long, "
+                                    "set its `timeout` in the config");
+    if ((waiting || ctx->effort > INTERRUPTIBLE_EFFORT) && !ctx->unwinding && run_interruption(run))
+        return error_new(E_INTERRUPTED, "the run was interrupted");
+    return NULL;
+}
+
+static Error *check(Ctx *ctx, bool waiting) {
+    if (!ctx->abort)
+        ctx->abort = find_abort(ctx, waiting);
+    return error_copy(ctx->abort);
+}
+
+Error *hook_check(Ctx *ctx, int64_t effort) {
+    // A long computation still shows progress, and lets a virtual clock move.
+    bool overdue =
+        (ctx->effort + effort) / INTERRUPTIBLE_EFFORT > ctx->effort / INTERRUPTIBLE_EFFORT;
+    ctx->effort += effort;
+    if (overdue)
+        run_wait(ctx->run, host_steady(ctx->run->host));
+    return check(ctx, false);
+}
+
+Error *hook_call(Ctx *ctx) {
+    TRY(hook_check(ctx, CALL_EFFORT));
+    return ctx->entry->changed ? run_commit(ctx->run) : NULL;
+}
+
+Error *hook_wait(Ctx *ctx, Millis deadline) {
+    TRY(check(ctx, true));
+    ctx->effort = 0;
+    run_wait(ctx->run, MIN(deadline, deadline_of(ctx)));
+    return NULL;
+}
+
+void hook_settle(Ctx *ctx) {
+    Run *run = ctx->run;
+    if (run->kind != RUN_TEARDOWN && ctx->link->plug->on_teardown &&
+        (run->unsynced || ctx->entry->changed))
+        ctx->abort = error_first(ctx->abort, run_commit_durably(run));
+}
+
+Error *hook_misuse(Ctx *ctx, const char *message) {
+    Error *error = error_new(E_MISUSE, "%s", message);
+    ctx->misuse = error_first(ctx->misuse, error_copy(error));
+    return error;
+}
+
+void plugrun_defer(Ctx *ctx, plugrun_callback *callback, void *argument) {
+    PUSH(&ctx->arena, &ctx->deferred, (Deferred){callback, argument});
+}
+
+Error *hook_end(Ctx *ctx, Error *error) {
+    if (!error)
+        error = error_copy(ctx->abort);
+    hook_suspend(ctx);
+    ctx->unwinding = ctx->ended = true;
+    while (ctx->deferred.count) {
+        Deferred last = ctx->deferred.items[--ctx->deferred.count];
+        resume_afresh(ctx);
+        Error *failure = last.call(ctx, last.argument);
+        if (failure && error)
+            plugrun_log(ctx, PLUGRUN_ERROR, "a deferred call failed as well: %s", failure->message);
+        error = error_first(error, failure);
+        hook_suspend(ctx);
+    }
+    EACH (handler, &ctx->run->handlers)
+        if (handler->ctx == ctx)
+            handler->ctx = NULL;
+    error = error_first(error, commands_end(ctx));
+    while (ctx->locks.count)
+        plugrun_lock_release(ctx, ctx->locks.items[0]);
+    return error;
+}
+
+void hook_free(Ctx *ctx) {
+    error_free(ctx->abort);
+    error_free(ctx->misuse);
+    error_free(ctx->inner_failure);
+    arena_free(&ctx->results);
+    arena_free(&ctx->arena);
+}
+
+void plugrun_on(Ctx *ctx, const char *type, plugrun_handler *handler, void *argument) {
+    Run *run = ctx->run;
+    PUSH(&run->arena, &run->handlers,
+         (Handler){ctx, arena_string(&run->arena, type), handler, argument});
+}
+
+static Error *call_handler(Handler handler, const Value *event, bool *paused) {
+    Ctx *ctx = handler.ctx;
+    Millis spent = ctx->spent;
+    resume_afresh(ctx);
+    Error *error = handler.call(ctx, event, handler.argument);
+    hook_suspend(ctx);
+    error = error_first(error, ctx->abort);
+    *paused |= ctx->paused;
+    ctx->abort = NULL;
+    ctx->paused = false;
+    ctx->spent = spent;
+    if (error_is(error, E_INTERRUPTED) && run_interruption(ctx->run)) {
+        error_free(error);
+        return NULL;
+    }
+    return error_context(error, "%s, handling %s", ctx->title, value_get_text(event, "type"));
+}
+
+Error *hook_deliver_events(Run *run, bool *paused) {
+    Error *error = run_commit(run);
+    run->delivering = true;
+    EACH (event, &run->mail) {
+        for (size_t i = 0; i < run->handlers.count && !error; i++) {
+            Handler handler = run->handlers.items[i];
+            if (handler_wants(&handler, value_get_text(*event, "type")))
+                error = call_handler(handler, *event, paused);
+        }
+    }
+    error = error_first(error, run_commit(run));
+    run->delivering = false;
+    run->mail = (__typeof__(run->mail)){0};
+    arena_reset(&run->mailbox);
+    return error;
+}
+
+Millis hook_deadline_in(Ctx *ctx, Millis timeout) {
+    return timeout > LONGEST_DURATION ? NEVER : host_steady(ctx->run->host) + timeout;
+}

@@ -1,0 +1,37 @@
+// The life of one hook: its own time, what may cut it short, and what it leaves to clean up.
+#pragma once
+
+#include "runner/run.h"
+
+void hook_begin(Ctx *ctx, Run *run, Ctx *outer, size_t position, const Agent *agent);
+
+// Runs the deferred calls and ends the hook's processes and locks. Returns the first failure.
+MUST_CHECK Error *hook_end(Ctx *ctx, Error *error);
+void hook_free(Ctx *ctx);
+
+// Its own time does not run while the rest of the chain does.
+void hook_suspend(Ctx *ctx);
+void hook_resume(Ctx *ctx);
+
+// Fails, from then on, once the hook is out of time. `effort` is about the number of Lua
+// instructions since the last check.
+MUST_CHECK Error *hook_check(Ctx *ctx, int64_t effort);
+
+// Every call that acts on the world starts with this: what the plug has declared so far goes on
+// record first.
+MUST_CHECK Error *hook_call(Ctx *ctx);
+
+Millis hook_deadline_in(Ctx *ctx, Millis timeout);
+
+// One turn of the loop. Also fails if the run is interrupted while the plug is still setting up.
+MUST_CHECK Error *hook_wait(Ctx *ctx, Millis deadline);
+
+// A plug is about to learn something that could not be worked out again after a power loss, and
+// may make things from it. So its entry goes to the disk first.
+void hook_settle(Ctx *ctx);
+
+// An error that fails the hook even if the plug catches it.
+MUST_CHECK Error *hook_misuse(Ctx *ctx, const char *message);
+
+// Calls the handlers for the events that are waiting. `*paused` is set if one asked to pause.
+MUST_CHECK Error *hook_deliver_events(Run *run, bool *paused);

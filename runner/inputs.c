@@ -1,0 +1,198 @@
+#include "runner/inputs.h"
+
+#include "base/text.h"
+#include "host/files.h"
+#include "runner/hook.h"
+#include "runner/secret_inputs.h"
+
+#include <sys/param.h>
+
+typedef struct {
+    Run *run;
+    bool from_record; // use the outputs on record, not those of this run
+    bool used_outputs, used_secret;
+} Resolving;
+
+static Error *resolve(void *context, Reference reference, const Value **value) {
+    Resolving *resolving = context;
+    Run *run = resolving->run;
+    if (text_equal(reference.plug, "session")) {
+        *value = value_string(&run->arena, run->journal.session.id);
+        return NULL;
+    }
+    const Link *source = plan_find(run->plan, reference.plug);
+    const Entry *entry = source ? &run->entries[source - run->plan->links.items] : NULL;
+    const Value *outputs = !entry                   ? NULL
+                           : resolving->from_record ? entry->outputs
+                                                    : entry->fresh_outputs;
+    if (!(*value = value_get(outputs, reference.output)))
+        return error_new(
+            E_BAD_INPUT, "{{ %s.%s }}: %s %s%s", reference.plug, reference.output, reference.plug,
+            outputs ? "has set no such output" : "did not run",
+            text_suggest(&run->arena, reference.output, value_keys(&run->arena, outputs).items));
+    resolving->used_outputs = true;
+    resolving->used_secret |= secrets_within(&run->secrets, *value);
+    return NULL;
+}
+
+static Error *work_out(Resolving *resolving, const Schema *schema, const char *cwd,
+                       const char *path, const Value **value) {
+    Run *run = resolving->run;
+    Problems problems = {0};
+    Conformer conformer = {
+        .arena = &run->arena,
+        .problems = &problems,
+        .resolve = resolve,
+        .context = resolving,
+        .project = run->plan->project,
+        .cwd = cwd,
+        .home = host_getenv(run->host, "HOME"),
+    };
+    *value = conform(&conformer, schema, *value, path);
+    resolving->used_outputs |= conformer.used_cwd;
+    resolving->used_secret |=
+        conformer.used_cwd && secrets_within(&run->secrets, value_string(&run->arena, cwd));
+    return problems_error(&problems);
+}
+
+Error *inputs_fill_command(Run *run, Agent *agent) {
+    if (agent->command_is_literal)
+        return NULL;
+    TRY(work_out(&(Resolving){.run = run}, &plan_command_schema, agent->cwd, "agent.command",
+                 &agent->command));
+    agent->command_is_literal = true;
+    return NULL;
+}
+
+static void record_surroundings(Ctx *ctx) {
+    Run *run = ctx->run;
+    Entry *entry = ctx->entry;
+    const Agent *agent = &ctx->agent;
+    if (!entry->entered) {
+        // Files are stamped by a clock that lags, so this errs towards "the plug made it".
+        entry->since = MAX(run->began, run->host->ops->micros(run->host) - FILE_CLOCK_LAG);
+        entry->entered = entry->changed = true;
+    }
+    entry_set(entry, &run->arena, &entry->cwd, value_string(&ctx->arena, agent->cwd));
+    entry_set(entry, &run->arena, &entry->env, agent->env);
+    entry_set(entry, &run->arena, &entry->wrappers, agent->wrappers);
+    entry_set_flag(entry, &entry->cwd_was_link,
+                   agent->cwd != run->plan->project && files_is_link(run->host, agent->cwd));
+}
+
+Error *inputs_enter_session(Ctx *ctx) {
+    Run *run = ctx->run;
+    Resolving resolving = {.run = run};
+    Schema schema = schema_of_fields(ctx->link->plug->inputs);
+    const Value *inputs = ctx->link->with;
+    TRY(work_out(&resolving, &schema, ctx->agent.cwd, "with", &inputs));
+    TRY(secret_inputs_fetch(ctx, inputs, &ctx->inputs));
+
+    // An input that the config spells out is not sealed, even if a secret happens to be part of
+    // it: that secret may have changed by teardown.
+    entry_set(ctx->entry, &run->arena, &ctx->entry->inputs,
+              resolving.used_secret ? secrets_seal(&run->secrets, &ctx->arena, inputs) : inputs);
+    record_surroundings(ctx);
+    ctx->entry->fresh_outputs = value_object(&run->arena);
+    ctx_event(ctx, "plug.entered");
+    if (resolving.used_outputs)
+        hook_settle(ctx);
+    return error_first(error_copy(ctx->abort), run_commit(run));
+}
+
+// Never the project's folder, and never where a link in its place leads.
+static void restore_cwd(Ctx *ctx) {
+    Run *run = ctx->run;
+    bool whole;
+    const char *cwd =
+        value_text(secrets_unseal(&run->secrets, &ctx->arena, ctx->entry->cwd, &whole));
+    ctx->agent.cwd = cwd;
+    if (cwd && whole && files_is_folder(run->host, cwd) &&
+        (ctx->entry->cwd_was_link || !files_is_link(run->host, cwd)))
+        return;
+    ctx->agent.cwd =
+        arena_printf(&ctx->arena, "%s/empty",
+                     runner_work_folder(run->runner, &ctx->arena, &run->journal.session));
+    ctx->lost_cwd = cwd ? cwd : "its folder";
+}
+
+// A variable whose secret cannot be fetched again keeps what an outer teardown has just set.
+static void restore_env(Ctx *ctx) {
+    Value *env = value_shallow_copy(&ctx->arena, ctx->agent.env);
+    EACH_MEMBER (variable, ctx->entry->env) {
+        bool whole;
+        const Value *value =
+            secrets_unseal(&ctx->run->secrets, &ctx->arena, variable->value, &whole);
+        if (whole)
+            value_set(env, variable->key, value);
+    }
+    ctx->agent.env = env;
+}
+
+// Today's code may know inputs that the frozen code did not.
+static const Value *with_new_defaults(Ctx *ctx, const Value *inputs) {
+    Value *complete = value_shallow_copy(&ctx->arena, inputs);
+    for (const Schema *field = ctx->link->plug->inputs; field && field->name; field++) {
+        const Value *value = NULL;
+        if (field->default_json && !value_get(inputs, field->name) &&
+            !error_dropped(
+                work_out(&(Resolving){.run = ctx->run}, field, ctx->agent.cwd, "", &value)))
+            value_add(complete, field->name, value);
+    }
+    return complete;
+}
+
+static const Value *restore_inputs(Ctx *ctx) {
+    bool whole;
+    const Value *last = secrets_unseal(&ctx->run->secrets, &ctx->arena, ctx->entry->inputs, &whole);
+    if (whole)
+        return last;
+    // An outer teardown may have put the secret out again.
+    Schema schema = schema_of_fields(ctx->link->plug->inputs);
+    const Value *again = ctx->link->with;
+    if (!error_dropped(work_out(&(Resolving){.run = ctx->run, .from_record = true}, &schema,
+                                ctx->agent.cwd, "with", &again)))
+        last = secrets_unseal(&ctx->run->secrets, &ctx->arena, again, &whole);
+    if (!whole && ctx->link->plug->on_teardown)
+        plugrun_log(ctx, PLUGRUN_WARN,
+                    "a secret in its inputs cannot be fetched again, and reads "
+                    "as " SECRET_MASK);
+    return last;
+}
+
+Error *inputs_enter_teardown(Ctx *ctx) {
+    bool whole;
+    restore_cwd(ctx);
+    restore_env(ctx);
+    ctx->agent.wrappers =
+        secrets_unseal(&ctx->run->secrets, &ctx->arena, ctx->entry->wrappers, &whole);
+    Error *error =
+        secret_inputs_fetch(ctx, with_new_defaults(ctx, restore_inputs(ctx)), &ctx->inputs);
+    if (error && !ctx->link->plug->on_teardown) {
+        plugrun_log(ctx, PLUGRUN_WARN, "%s", error->message); // an inner plug may still miss it
+        error_free(error);
+        error = NULL;
+    }
+    TRY(error);
+    ctx_event(ctx, "plug.entered");
+    return NULL;
+}
+
+void inputs_assume_entered(Run *run, int64_t micros) {
+    const Value *cwd = value_string(&run->arena, run->plan->project);
+    for (size_t i = 0; i < run->plan->links.count; i++) {
+        const Link *link = &run->plan->links.items[i];
+        Entry *entry = &run->entries[i];
+        Schema schema = schema_of_fields(link->plug ? link->plug->inputs : NULL);
+        const Value *inputs = link->with;
+        if (!entry->entered &&
+            !error_dropped(work_out(&(Resolving){.run = run, .from_record = true}, &schema,
+                                    value_text(cwd), "", &inputs)))
+            *entry = (Entry){.entered = true, .inputs = inputs, .cwd = cwd, .since = micros};
+        if (entry->entered && !entry->settled) {
+            entry->since = MIN(entry->since, micros - FILE_CLOCK_LAG);
+            entry->unseen = entry->changed = true;
+        }
+        cwd = !entry->settled ? NULL : entry->inner_cwd ? entry->inner_cwd : entry->cwd;
+    }
+}

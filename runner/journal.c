@@ -1,0 +1,61 @@
+#include "runner/journal.h"
+
+Value *journal_event(Journal *journal, const char *type) {
+    Value *data = value_object(&journal->arena);
+    PUSH(&journal->arena, &journal->pending.events,
+         (Event){.time = host_now(journal->host),
+                 .run = journal->session.run,
+                 .type = type,
+                 .data = data});
+    return data;
+}
+
+void journal_put(Journal *journal, const char *kind, const char *name, const Value *value) {
+    PUSH(&journal->arena, &journal->pending.records,
+         (Record){kind, arena_string(&journal->arena, name), value});
+}
+
+void journal_move(Journal *journal, Move move) {
+    journal->session.status = status_after(journal->session.status, move);
+    journal->session.updated = host_now(journal->host);
+    journal->pending.row_changed = true;
+}
+
+Error *journal_commit(Journal *journal) {
+    Changes *pending = &journal->pending;
+    if (!pending->row_changed && !pending->events.count && !pending->records.count)
+        return NULL;
+    EACH (event, &pending->events)
+        event->data = secrets_mask_fields(journal->secrets, &journal->arena, event->data);
+    Error *error = journal->store->ops->write(journal->store, &journal->session, pending);
+    if (error)
+        journal->session = journal->committed;
+    journal->committed = journal->session;
+    EACH (event, &pending->events) {
+        event->seq = error ? 0 : event->seq;
+        journal->listener(journal->context, event);
+    }
+    *pending = (Changes){0};
+    arena_reset(&journal->arena);
+    return error;
+}
+
+const Value *error_to_value(Arena *arena, const Error *error) {
+    if (!error)
+        return value_null();
+    Value *value = value_object(arena);
+    value_add_string(value, "code", error->code);
+    value_add_string(value, "message", error->message);
+    return value;
+}
+
+const Value *event_to_value(Arena *arena, const Event *event) {
+    Value *value = value_object(arena);
+    value_add_number(value, "seq", (double)event->seq);
+    value_add_string(value, "time", timestamp_text(arena, event->time));
+    value_add_number(value, "run", (double)event->run);
+    value_add_string(value, "type", event->type);
+    EACH_MEMBER (member, event->data)
+        value_add(value, member->key, value_copy(arena, member->value));
+    return value;
+}

@@ -1,0 +1,34 @@
+// The writing end of one session, for the runner that holds it. Changes gather until a commit
+// stores them all in one transaction, with the events masked.
+#pragma once
+
+#include "host/host.h"
+#include "runner/secrets.h"
+#include "runner/store.h"
+
+typedef struct {
+    Store *store;
+    Host *host;
+    const Secrets *secrets;
+    Session session;   // as it will be after the next commit
+    Session committed; // as it is in the store
+    Changes pending;
+    Arena arena; // for what is pending; emptied by each commit
+
+    // Hears every event after its commit. One that could not be stored has the number 0.
+    void (*listener)(void *context, const Event *event);
+    void *context;
+} Journal;
+
+// Returns the event's data, for the caller to fill in.
+Value *journal_event(Journal *journal, const char *type);
+
+// `value` must last until the commit. NULL deletes the record.
+void journal_put(Journal *journal, const char *kind, const char *name, const Value *value);
+void journal_move(Journal *journal, Move move);
+
+// A commit that fails drops what was pending.
+MUST_CHECK Error *journal_commit(Journal *journal);
+
+const Value *error_to_value(Arena *arena, const Error *error); // { code, message }, or null
+const Value *event_to_value(Arena *arena, const Event *event);

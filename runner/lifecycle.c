@@ -1,0 +1,310 @@
+#include "runner/lifecycle.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "host/files.h"
+#include "runner/agent.h"
+#include "runner/chain.h"
+#include "runner/process_records.h"
+#include "runner/recovery.h"
+#include "runner/session_id.h"
+#include "runner/view.h"
+
+#include <errno.h>
+#include <inttypes.h>
+
+enum { TOKEN_BYTES = 12, ID_ATTEMPTS = 20, STOP_INTERVAL = 5 };
+
+// A session that this process holds, for one run and perhaps the teardown that follows it.
+typedef struct {
+    const Runner *runner;
+    Arena arena;
+    Session session;
+    const Plan *plan;
+    Bytes new_code; // to be frozen when the run begins
+    RunOptions options;
+    Outcome *outcome;
+} Tenure;
+
+static void freeze_code(Tenure *tenure) {
+    tenure->new_code = bundle_pack(&tenure->plan->bundle, &tenure->arena);
+    tenure->session.code = tenure->new_code.size ? hash_text(&tenure->arena, tenure->new_code) : "";
+}
+
+static Value *run_record(Run *run) {
+    Journal *journal = &run->journal;
+    Value *record = value_object(&journal->arena);
+    value_add_number(record, "number", (double)journal->session.run);
+    value_add_string(record, "kind", run_kind_names[run->kind]);
+    value_add_number(record, "began", (double)(Millis){run->began / 1000});
+    journal_put(journal, RECORD_RUN, view_run_name(&journal->arena, journal->session.run), record);
+    return record;
+}
+
+static Error *begin(Tenure *tenure, Run *run) {
+    Journal *journal = &run->journal;
+    Session *session = &journal->session;
+    Identity self = run->host->ops->self(run->host);
+    session->run++;
+    session->runner = arena_string(&tenure->arena, self.text);
+    session->pid = run->host->ops->pid(run->host);
+    journal_move(journal, (Move)run->kind);
+    journal->pending.code = tenure->new_code;
+    tenure->new_code = (Bytes){0};
+    if (run->kind == RUN_START)
+        journal_put(journal, RECORD_PLAN, "", plan_freeze(run->plan, &journal->arena));
+    run_record(run);
+    Value *event = journal_event(journal, "run.started");
+    value_add_string(event, "kind", run_kind_names[run->kind]);
+    value_add(event, "recovered", value_boolean(run->recovered));
+    return run_commit_durably(run);
+}
+
+static Error *clear_away(Run *run) {
+    for (size_t i = 0; i < run->plan->links.count; i++)
+        if (run->entries[i].has_processes && !run->entries[i].finished)
+            TRY(process_records_end_lasting(run, run->plan->links.items[i].id));
+    Error *error = files_remove(
+        run->host, runner_work_folder(run->runner, &run->arena, &run->journal.session), true, true);
+    if (!error || !run->options.force)
+        return error;
+    PUSH(&run->arena, &run->leftovers, arena_string(&run->arena, error->message));
+    error_free(error);
+    return NULL;
+}
+
+// A failed run destroys nothing that may hold work, unless the user asked for that at the start.
+static Move decide(const Run *run, bool failed) {
+    const RunOptions *options = &run->options;
+    if (run->kind == RUN_TEARDOWN)
+        return failed ? MOVE_OWE_TEARDOWN : MOVE_END;
+    bool owed =
+        !failed ? !run->pause.may_resume
+                : run->kind == RUN_START && !options->keep && (!run->agent_ran || options->remove);
+    return owed ? MOVE_OWE_TEARDOWN : MOVE_PAUSE;
+}
+
+static void describe_end(Run *run, const Error *failure, Move move, Value *into) {
+    Arena *arena = into->arena;
+    if (run->kind != RUN_TEARDOWN) {
+        Value *pause = value_object(arena);
+        value_add_string(pause, "reason", failure ? "failed" : run->pause.reason);
+        value_add(pause, "mayResume", value_boolean(move == MOVE_PAUSE));
+        value_add(into, "pause", pause);
+    }
+    if (run->agent_ran)
+        value_add_number(into, "exit", run->exit_status);
+    if (failure)
+        value_add(into, "error",
+                  secrets_mask_fields(&run->secrets, arena, error_to_value(arena, failure)));
+}
+
+static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
+    Journal *journal = &run->journal;
+    Move move = decide(run, failure);
+    Value *record = run_record(run), *event = journal_event(journal, "run.finished");
+    journal_move(journal, move);
+    if (move != MOVE_OWE_TEARDOWN || run->kind == RUN_TEARDOWN)
+        journal->session.pid = 0;
+    value_add_number(record, "ended", (double)journal->session.updated);
+    value_add_string(event, "kind", run_kind_names[run->kind]);
+    value_add_string(event, "status", status_names[journal->session.status]);
+    describe_end(run, failure, move, record);
+    describe_end(run, failure, move, event);
+    if (move == MOVE_END)
+        value_add(journal_event(journal, "session.ended"), "leftovers",
+                  value_of_strings(&journal->arena, run->leftovers.items));
+
+    Outcome *outcome = tenure->outcome;
+    bool agent_missing =
+        error_is(failure, E_AGENT_NOT_FOUND) || error_is(failure, E_AGENT_NOT_RUNNABLE);
+    if (failure || text_equal(run->pause.reason, "failed"))
+        outcome->exit_status = agent_missing ? run->exit_status : EXIT_PLUGRUN;
+    else if (run->kind != RUN_TEARDOWN)
+        outcome->exit_status = run->exit_status;
+    outcome->failed |= failure != NULL;
+    return run_commit(run);
+}
+
+static Error *conduct(Tenure *tenure, Run *run) {
+    if (run->kind != RUN_START)
+        TRY(recovery_prepare(run));
+    TRY(begin(tenure, run));
+    Error *failure = chain_run(run);
+    if (!failure && run->kind == RUN_TEARDOWN)
+        failure = clear_away(run);
+    Error *error = finish(tenure, run, failure);
+    error_free(failure);
+    return error;
+}
+
+static Error *run_once(Tenure *tenure, RunKind kind) {
+    Run run;
+    Error *error = run_open(&run, tenure->runner, &tenure->session, tenure->plan, kind);
+    run.options = tenure->options;
+    run.centre = kind == RUN_TEARDOWN ? NULL : agent_run;
+    if (!error)
+        error = conduct(tenure, &run);
+    tenure->session = run.journal.committed;
+    tenure->outcome->status = tenure->session.status;
+    run_close(&run);
+    return error;
+}
+
+// The last sync comes after letting go, so that whoever sees the run ended can take the session.
+static Error *run_and_let_go(Tenure *tenure, RunKind kind) {
+    Store *store = tenure->runner->store;
+    Error *error = run_once(tenure, kind);
+    if (!error && kind != RUN_TEARDOWN && tenure->session.status == STATUS_ENDING) {
+        tenure->options = (RunOptions){0};
+        tenure->session.pid = 0; // the run did end, so there is no crash to record
+        error = run_once(tenure, RUN_TEARDOWN);
+    }
+    store->ops->unclaim(store, &tenure->session);
+    return error ? error : store->ops->sync(store);
+}
+
+static Error *explain_clash(const Runner *runner, Arena *arena, const char *id, Error *clash) {
+    Session other;
+    if (error_dropped(view_find(runner, arena, id, &other)) ||
+        error_dropped(view_refresh(runner, arena, &other)) || other.status == STATUS_ENDED)
+        return clash;
+    const char *verb = other.status == STATUS_RUNNING  ? "stop"
+                       : other.status == STATUS_ENDING ? "teardown"
+                                                       : "resume";
+    return error_advise(clash, "it is %s: `plugrun %s %s`, or choose another id",
+                        status_names[other.status], verb, other.id);
+}
+
+static Error *start_as(Tenure *tenure, const char *id) {
+    Store *store = tenure->runner->store;
+    bool claimed = false;
+    tenure->session = (Session){
+        .token = host_token(tenure->runner->host, &tenure->arena, TOKEN_BYTES),
+        .id = id,
+        .project = tenure->plan->project,
+    };
+    freeze_code(tenure);
+    TRY(store->ops->claim(store, &tenure->session, &claimed));
+    return run_and_let_go(tenure, RUN_START);
+}
+
+Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
+                       const RunOptions *options, Outcome *outcome) {
+    *outcome = (Outcome){0};
+    TRY(id ? session_id_check(id) : NULL);
+    TRY(runner->store->ops->check_room(runner->store));
+    Tenure tenure = {.runner = runner, .plan = plan, .options = *options, .outcome = outcome};
+    Error *error = NULL;
+    int attempt = 0;
+    do {
+        error_free(error);
+        error =
+            start_as(&tenure, id ? id : session_id_invent(runner->host, &tenure.arena, attempt));
+    } while (!id && error_is(error, E_SESSION_EXISTS) && ++attempt < ID_ATTEMPTS);
+    if (error_is(error, E_SESSION_EXISTS))
+        error = explain_clash(runner, &tenure.arena, tenure.session.id, error);
+    arena_free(&tenure.arena);
+    return error;
+}
+
+static Error *thaw(Tenure *tenure, Plan *plan) {
+    const Runner *runner = tenure->runner;
+    Store *store = runner->store;
+    Arena *arena = &tenure->arena;
+    const Value *frozen = NULL;
+    Bytes code = {0};
+    *plan = (Plan){.project = tenure->session.project};
+    TRY(store->ops->record(store, arena, tenure->session.key, RECORD_PLAN, "", &frozen));
+    if (!tenure->options.reload && *tenure->session.code)
+        TRY(store->ops->code(store, arena, tenure->session.code, &code));
+    TRY(bundle_unpack(&plan->bundle, arena, code));
+    plan->bundle.disk = tenure->options.reload ? runner->host : NULL;
+    plan_thaw(plan, arena, runner->loader, frozen);
+    EACH (id, &tenure->options.skip)
+        if (!plan_find(plan, *id))
+            return error_new(
+                E_USAGE, "--skip: no plug has the id \"%s\"%s", *id,
+                text_suggest(arena, *id, plan_ids(plan, arena, plan->links.count).items));
+    if (!tenure->options.reload)
+        return NULL;
+    EACH (link, &plan->links) // the frozen copy is only given up for one that loads
+        if (link->broken)
+            return error_new(E_BAD_PLUG, "--reload: plug %s: %s", link->id, link->broken);
+    freeze_code(tenure);
+    return NULL;
+}
+
+static Error *check_may_resume(const Session *session) {
+    if (session->status == STATUS_ENDED)
+        return error_new(E_WRONG_STATUS,
+                         "session %s has ended; `plugrun start %s` begins a new one", session->id,
+                         session->id);
+    if (session->status == STATUS_ENDING)
+        return error_new(E_WRONG_STATUS,
+                         "session %s is ending; `plugrun teardown %s` finishes that", session->id,
+                         session->id);
+    return NULL;
+}
+
+static Error *continue_session(Tenure *tenure, RunKind kind, bool only_if_unchanged) {
+    Store *store = tenure->runner->store;
+    int64_t seen_run = tenure->session.run;
+    TRY(recovery_claim(tenure->runner, &tenure->arena, &tenure->session));
+    Session held = tenure->session;
+    bool wanted = held.status != STATUS_ENDED && !(only_if_unchanged && held.run != seen_run);
+    Plan plan;
+    tenure->plan = &plan;
+    tenure->outcome->status = held.status;
+    Error *error = kind == RUN_RESUME ? check_may_resume(&held) : NULL;
+    if (!error && wanted && !(error = thaw(tenure, &plan)))
+        error = run_and_let_go(tenure, kind);
+    else
+        store->ops->unclaim(store, &held);
+    tenure->plan = NULL;
+    return error;
+}
+
+static Error *hold_for(const Runner *runner, const Session *session, RunKind kind,
+                       const RunOptions *options, bool only_if_unchanged, Outcome *outcome) {
+    Tenure tenure = {
+        .runner = runner, .session = *session, .options = *options, .outcome = outcome};
+    *outcome = (Outcome){0};
+    Error *error = continue_session(&tenure, kind, only_if_unchanged);
+    arena_free(&tenure.arena);
+    return error;
+}
+
+Error *lifecycle_resume(const Runner *runner, const Session *session, const RunOptions *options,
+                        Outcome *outcome) {
+    return hold_for(runner, session, RUN_RESUME, options, false, outcome);
+}
+
+Error *lifecycle_teardown(const Runner *runner, const Session *session, const RunOptions *options,
+                          bool only_if_unchanged, Outcome *outcome) {
+    return hold_for(runner, session, RUN_TEARDOWN, options, only_if_unchanged, outcome);
+}
+
+Error *lifecycle_stop(const Runner *runner, const Session *seen, bool *was_live) {
+    Host *host = runner->host;
+    Identity identity = identity_of(seen->runner);
+    *was_live = false;
+    for (bool asked = false;; host_sleep(host, STOP_INTERVAL)) {
+        SCOPED_ARENA(scratch);
+        Session session;
+        TRY(runner->store->ops->get(runner->store, &scratch, seen->key, &session));
+        TRY(view_refresh(runner, &scratch, &session));
+        if (!session.pid || !text_equal(session.runner, identity.text))
+            return NULL;
+        if (host->ops->interrupted(host))
+            return error_new(E_INTERRUPTED, "session %s is still stopping", session.id);
+        int failure = *was_live ? 0 : host->ops->interrupt(host, &identity);
+        if (failure && (failure != ESRCH || asked)) // the first time, it may just have been dying
+            return error_system(failure, "session %s: signal its runner, pid %" PRId64, session.id,
+                                session.pid);
+        if (failure)
+            host_sleep(host, SECOND / 4);
+        *was_live = !failure;
+        asked = true;
+    }
+}

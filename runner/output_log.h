@@ -1,0 +1,22 @@
+// Output that is kept for `plugrun logs`. A log is a row of numbered files, of which the last two
+// stay, so it holds at least the last OUTPUT_LOG_PART bytes and at most twice that.
+#pragma once
+
+#include "host/host.h"
+
+enum { OUTPUT_LOG_PART = 16 << 20 };
+#define AGENT_LOG "@agent" // no plug can have this id
+
+typedef struct {
+    Host *host;
+    const char *folder, *name;
+    bool opened;
+    int64_t part, size;
+} OutputLog;
+
+MUST_CHECK Error *output_log_append(OutputLog *log, Bytes bytes);
+
+// Adds all that is kept to `contents`. `*cut` says whether there was more before it.
+MUST_CHECK Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut);
+
+Strings output_log_names(Host *host, Arena *arena, const char *folder);

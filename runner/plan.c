@@ -1,0 +1,77 @@
+#include "runner/plan.h"
+
+#include "base/text.h"
+
+const Value *plan_freeze(const Plan *plan, Arena *arena) {
+    Value *frozen = value_object(arena), *plugs = value_array(arena);
+    EACH (link, &plan->links) {
+        Value *plug = value_object(arena);
+        value_add_string(plug, "id", link->id);
+        value_add_string(plug, "use", link->use);
+        value_add(plug, "with", link->with);
+        value_add(plug, "timeout",
+                  link->timeout ? value_number(arena, (double)link->timeout) : NULL);
+        value_add(plug, "optional", link->optional ? value_boolean(true) : NULL);
+        value_push(plugs, plug);
+    }
+    value_add(frozen, "plugs", plugs);
+    value_add(frozen, plan->command_is_literal ? "literalCommand" : "command", plan->command);
+    value_add_number(frozen, "grace", (double)plan->grace);
+    return frozen;
+}
+
+Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *settings) {
+    Link link = {
+        .id = value_get_text(settings, "id"),
+        .use = value_get_text(settings, "use"),
+        .with = value_get(settings, "with"),
+        .timeout = value_integer(value_get(settings, "timeout")),
+        .optional = value_true(value_get(settings, "optional")),
+    };
+    if (!link.use)
+        return link;
+    Error *error = loader->load(loader, link.use, plan->project, &plan->bundle, &link.plug);
+    if (!error)
+        error = error_context(plug_check(link.plug), "%s", link.use);
+    if (error) {
+        link.plug = NULL;
+        link.broken = arena_string(arena, error->message);
+    }
+    error_free(error);
+    return link;
+}
+
+void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen) {
+    EACH_MEMBER (plug, value_get(frozen, "plugs"))
+        PUSH(arena, &plan->links, plan_load_link(plan, arena, loader, plug->value));
+    plan->command_is_literal = value_get(frozen, "literalCommand");
+    plan->command = value_get(frozen, plan->command_is_literal ? "literalCommand" : "command");
+    plan->grace = value_integer(value_get(frozen, "grace"));
+}
+
+const Link *plan_find(const Plan *plan, const char *id) {
+    EACH (link, &plan->links)
+        if (text_equal(link->id, id))
+            return link;
+    return NULL;
+}
+
+Strings plan_ids(const Plan *plan, Arena *arena, size_t count) {
+    Strings ids = {0};
+    for (size_t i = 0; i < count; i++)
+        if (plan->links.items[i].id)
+            PUSH(arena, &ids, plan->links.items[i].id);
+    return ids;
+}
+
+Error *plug_check(const plugrun_plug *plug) {
+    if (plug->abi != PLUGRUN_ABI)
+        return error_new(E_BAD_PLUG,
+                         "it was built for ABI %d, and this plugrun has ABI %d; build it again",
+                         plug->abi, PLUGRUN_ABI);
+    if (!plug->name || !*plug->name)
+        return error_new(E_BAD_PLUG, "a plug needs a name");
+    Schema inputs = schema_of_fields(plug->inputs), outputs = schema_of_fields(plug->outputs);
+    TRY(error_context(schema_check(&inputs), "inputs"));
+    return error_context(schema_check(&outputs), "outputs");
+}

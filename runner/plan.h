@@ -1,0 +1,66 @@
+// A plan is a config that has been checked, with its plugs loaded. The start run freezes it, and
+// later runs thaw it.
+#pragma once
+
+#include "runner/bundle.h"
+#include "runner/conform.h"
+
+#define DEFAULT_TIMEOUT (10 * MINUTE)
+#define DEFAULT_GRACE (2 * SECOND)
+enum { MOST_PLUGS = 1000 };
+
+// Turns a config's `use` into a plug, reading any file through the bundle.
+typedef struct Loader {
+    Error *(*load)(struct Loader *, const char *use, const char *project, Bundle *bundle,
+                   const plugrun_plug **plug);
+} Loader;
+
+typedef struct {
+    const char *id, *use;
+    const Value *with;
+    Millis timeout; // 0 if the config gives none
+    bool optional;
+    const plugrun_plug *plug;
+    const char *broken; // why `plug` is NULL
+} Link;
+
+typedef struct {
+    const char *project;
+    LIST(Link) links; // outermost first
+    const Value *command;
+    bool command_is_literal; // it came from the command line, so braces in it are text
+    Millis grace;
+    Bundle bundle;
+} Plan;
+
+// An input given on the command line, as text for the schema to interpret or as a value.
+typedef struct {
+    const char *source;
+    const char *plug, *input; // the input may be a path with dots
+    const char *text;
+    const Value *value;
+} Override;
+
+typedef struct {
+    const char *project;
+    const Value *config;
+    LIST(Override) overrides;
+    const char *const *command;
+} Draft;
+
+extern const Schema plan_command_schema;
+
+// Loads the plugs from the disk. The plan is only of use if there is no problem.
+Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft);
+
+const Value *plan_freeze(const Plan *plan, Arena *arena);
+
+// `plan->project` and `plan->bundle` must be set. A plug that does not load is left broken.
+void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen);
+
+Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *settings);
+const Link *plan_find(const Plan *plan, const char *id);
+Strings plan_ids(const Plan *plan, Arena *arena, size_t count);
+
+// Catches a plug author's mistakes in the definition itself.
+MUST_CHECK Error *plug_check(const plugrun_plug *plug);

@@ -1,0 +1,197 @@
+// Checking a whole config before anything is made, and reporting every mistake in it.
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "runner/plan.h"
+
+#include <string.h>
+
+const Schema plan_command_schema = {
+    .type = PLUGRUN_ARRAY,
+    .optional = true,
+    .min = PLUGRUN_BOUND(1),
+    .items = &(const Schema){.type = PLUGRUN_STRING},
+};
+
+static const Schema link_fields[] = {
+    {"use", PLUGRUN_STRING, .min = PLUGRUN_BOUND(1)},
+    {"id", PLUGRUN_STRING, .optional = true},
+    {"with", PLUGRUN_ANY, .optional = true},
+    {"timeout", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
+    {"optional", PLUGRUN_BOOLEAN, .optional = true},
+    {0},
+};
+
+static const Schema config_fields[] = {
+    {"plugs", PLUGRUN_ARRAY, .optional = true, .max = PLUGRUN_BOUND(MOST_PLUGS),
+     .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = link_fields}},
+    {"agent", PLUGRUN_OBJECT, .optional = true,
+     .fields = (const Schema[]){{"command", PLUGRUN_ANY, .optional = true}, {0}}},
+    {"grace", PLUGRUN_DURATION, .optional = true, .max = PLUGRUN_BOUND(HOUR)},
+    {0},
+};
+
+typedef struct {
+    Plan *plan;
+    const Draft *draft;
+    Conformer conformer;
+    size_t position; // references may name the plugs before this one
+} Check;
+
+static Error *check_reference(void *context, Reference reference, const Value **unknown_yet) {
+    Check *check = context;
+    Arena *arena = check->conformer.arena;
+    const Link *source = plan_find(check->plan, reference.plug);
+    Error *error = NULL;
+    if (text_equal(reference.plug, "session")) {
+        if (!text_equal(reference.output, "id"))
+            error = error_new(E_BAD_CONFIG, "the session has only {{ session.id }}");
+    } else if (!source) {
+        error = error_new(E_BAD_CONFIG, "no plug has the id \"%s\"%s", reference.plug,
+                          text_suggest(arena, reference.plug,
+                                       plan_ids(check->plan, arena, check->position).items));
+    } else if (source >= check->plan->links.items + check->position) {
+        error = error_new(E_BAD_CONFIG, "a plug can only use the outputs of those above it");
+    } else if (source->plug && source->plug->outputs &&
+               !schema_field(source->plug->outputs, reference.output)) {
+        Strings names = schema_field_names(arena, source->plug->outputs);
+        error = error_new(E_BAD_CONFIG, "%s has no output \"%s\"%s", source->id, reference.output,
+                          text_suggest(arena, reference.output, names.items));
+    }
+    return error_context(error, "{{ %s.%s }}", reference.plug, reference.output);
+}
+
+// Ids become parts of variable names, where case and the kind of dash are lost.
+static bool ids_clash(const char *a, const char *b) {
+    for (; *a && *b; a++, b++)
+        if (strncasecmp(a, b, 1) != 0 && !(strchr("-_", *a) && strchr("-_", *b)))
+            return false;
+    return *a == *b;
+}
+
+static void check_id(Check *check, const Link *link, const char *path) {
+    if (!text_is_name(link->id) || ids_clash(link->id, "session")) {
+        problem_add(&check->conformer, path,
+                    "\"%s\" cannot be a plug's id; set `id` to at most 64 letters, digits, "
+                    "\"-\" and \"_\", other than \"session\"",
+                    link->id);
+        return;
+    }
+    for (const Link *other = check->plan->links.items; other < link; other++) {
+        if (other->id && ids_clash(other->id, link->id)) {
+            problem_add(&check->conformer, path,
+                        "plugs[%td] already has the id \"%s\"; give this one an `id` of its own",
+                        other - check->plan->links.items + 1, other->id);
+            return;
+        }
+    }
+}
+
+static void load_links(Check *check, Loader *loader, const Value *plugs) {
+    Plan *plan = check->plan;
+    Arena *arena = check->conformer.arena;
+    for (size_t i = 0; i < value_count(plugs) && i < MOST_PLUGS; i++) {
+        PUSH(arena, &plan->links, plan_load_link(plan, arena, loader, value_at(plugs, i)));
+        Link *link = &plan->links.items[i];
+        const char *key = link->id ? "id" : "use";
+        if (link->broken)
+            problem_add(&check->conformer, arena_printf(arena, "plugs[%zu].use", i + 1), "%s",
+                        link->broken);
+        if (!link->id && link->plug)
+            link->id = path_name(link->plug->name);
+        if (link->id)
+            check_id(check, link, arena_printf(arena, "plugs[%zu].%s", i + 1, key));
+        else if (link->use) // a guess, to spare the user complaints about every reference to it
+            link->id = arena_copy(arena, path_name(link->use), strcspn(path_name(link->use), "."));
+    }
+}
+
+static const Value *interpret(Arena *arena, const Schema *schema, const char *text) {
+    plugrun_type type = schema ? schema->type : PLUGRUN_ANY;
+    const Value *parsed = NULL;
+    if (type != PLUGRUN_STRING && type != PLUGRUN_PATH && type != PLUGRUN_ENUM)
+        error_free(json_parse(arena, bytes_of(text), &parsed));
+    return parsed ? parsed : value_string(arena, text);
+}
+
+static const Value *overridden(Arena *arena, const Schema *schema, const Value *object,
+                               const char *path, const Override *override) {
+    const char *key = arena_copy(arena, path, strcspn(path, ".")), *rest = strchr(path, '.');
+    const Schema *inner = schema_of_member(schema, key);
+    bool keeps_others =
+        value_is(object, VALUE_OBJECT) && !(schema && schema->type == PLUGRUN_SECRET);
+    Value *copy = value_shallow_copy(arena, keeps_others ? object : NULL);
+    value_set(copy, key,
+              rest              ? overridden(arena, inner, value_get(copy, key), rest + 1, override)
+              : override->value ? override->value
+                                : interpret(arena, inner, override->text));
+    return copy;
+}
+
+static void blame_overrides(Check *check, const Link *link, const char *path, size_t first) {
+    Problems *problems = check->conformer.problems;
+    for (size_t i = first; i < problems->count; i++) {
+        Problem *problem = &problems->items[i];
+        const char *input = problem->path + strlen(path);
+        EACH (override, &check->draft->overrides) {
+            if (!text_equal(override->plug, link->id) || !*input ||
+                !text_starts(input + 1, override->input) ||
+                !strchr(".[", input[1 + strlen(override->input)]))
+                continue;
+            problem->source = override->source;
+            problem->path = arena_printf(check->conformer.arena, "%s%s", link->id, input);
+        }
+    }
+}
+
+static void check_inputs(Check *check, Link *link) {
+    Arena *arena = check->conformer.arena;
+    Schema schema = schema_of_fields(link->plug->inputs);
+    const Value *with = link->with ? link->with : value_object(arena);
+    EACH (override, &check->draft->overrides)
+        if (text_equal(override->plug, link->id))
+            with = overridden(arena, &schema, with, override->input, override);
+    const char *path = arena_printf(arena, "plugs[%zu].with", check->position + 1);
+    size_t first = check->conformer.problems->count;
+    link->with = conform(&check->conformer, &schema, with, path);
+    blame_overrides(check, link, path, first);
+}
+
+static void check_override_targets(Check *check) {
+    Arena *arena = check->conformer.arena;
+    Strings ids = plan_ids(check->plan, arena, check->plan->links.count);
+    EACH (override, &check->draft->overrides) {
+        if (plan_find(check->plan, override->plug))
+            continue;
+        const char *message = arena_printf(arena, "no plug has the id \"%s\"%s", override->plug,
+                                           text_suggest(arena, override->plug, ids.items));
+        PUSH(arena, check->conformer.problems,
+             (Problem){override->source, override->plug, message});
+    }
+}
+
+Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft) {
+    Problems problems = {0};
+    Check check = {plan, draft, {.arena = arena, .problems = &problems}, 0};
+    *plan = (Plan){.project = draft->project, .bundle = {.arena = arena, .disk = host}};
+    Schema schema = schema_of_fields(config_fields);
+    const Value *config = conform(&check.conformer, &schema, draft->config, "");
+    const Value *grace = value_get(config, "grace");
+    plan->grace = grace ? value_integer(grace) : DEFAULT_GRACE;
+    load_links(&check, loader, value_get(config, "plugs"));
+    check_override_targets(&check);
+
+    check.conformer.as_written = true;
+    check.conformer.resolve = check_reference;
+    check.conformer.context = &check;
+    check.conformer.home = host_getenv(host, "HOME");
+    for (; check.position < plan->links.count; check.position++)
+        if (plan->links.items[check.position].plug)
+            check_inputs(&check, &plan->links.items[check.position]);
+    plan->command = conform(&check.conformer, &plan_command_schema,
+                            value_get(value_get(config, "agent"), "command"), "agent.command");
+    plan->command_is_literal = draft->command;
+    if (draft->command)
+        plan->command = value_of_strings(arena, draft->command);
+    return problems;
+}

@@ -1,0 +1,139 @@
+#include "runner/run.h"
+
+#include "base/text.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+enum { PROGRESS_INTERVAL = 100 };
+
+const char *runner_log_folder(const Runner *runner, Arena *arena, const Session *session) {
+    return arena_printf(arena, "%s/logs/%s", runner->home, session->token);
+}
+
+const char *runner_work_folder(const Runner *runner, Arena *arena, const Session *session) {
+    return arena_printf(arena, "%s/work/%s", runner->home, session->token);
+}
+
+bool handler_wants(const Handler *handler, const char *type) {
+    return handler->ctx && (text_equal(handler->type, type) || text_equal(handler->type, "*"));
+}
+
+static bool is_awaited(const Run *run, const char *type) {
+    EACH (handler, &run->handlers)
+        if (handler_wants(handler, type))
+            return true;
+    return false;
+}
+
+// What a handler itself causes is not mailed, or a handler that logs could feed itself for ever.
+static void hear(void *context, const Event *event) {
+    Run *run = context;
+    run->runner->observer->event(run->runner->observer, &run->journal.session, event);
+    if (event->seq && !run->delivering && is_awaited(run, event->type))
+        PUSH(&run->mailbox, &run->mail, event_to_value(&run->mailbox, event));
+}
+
+Error *run_open(Run *run, const Runner *runner, const Session *session, const Plan *plan,
+                RunKind kind) {
+    Store *store = runner->store;
+    *run = (Run){
+        .runner = runner,
+        .host = runner->host,
+        .plan = plan,
+        .kind = kind,
+        .began = runner->host->ops->micros(runner->host),
+        .journal = {store, runner->host, &run->secrets, *session, *session, .listener = hear,
+                    .context = run},
+        .pause = {"idle", true},
+    };
+    const Value *records = NULL;
+    run->entries = arena_zeroed(&run->arena, plan->links.count * sizeof(Entry));
+    if (session->key && plan->links.count)
+        TRY(store->ops->records(store, &run->arena, session->key, RECORD_PLUG, &records));
+    for (size_t i = 0; i < plan->links.count; i++)
+        entry_load(&run->entries[i], value_get(records, plan->links.items[i].id));
+    return NULL;
+}
+
+void run_close(Run *run) {
+    secrets_free(&run->secrets);
+    arena_free(&run->journal.arena);
+    arena_free(&run->mailbox);
+    arena_free(&run->arena);
+}
+
+Error *run_commit(Run *run) {
+    Journal *journal = &run->journal;
+    for (size_t i = 0; i < run->plan->links.count; i++) {
+        if (run->entries[i].changed) {
+            journal_put(journal, RECORD_PLUG, run->plan->links.items[i].id,
+                        entry_record(&run->entries[i], &journal->arena, &run->secrets, i));
+            run->unsynced = true;
+        }
+    }
+    TRY(journal_commit(journal));
+    for (size_t i = 0; i < run->plan->links.count; i++)
+        run->entries[i].changed = false;
+    return NULL;
+}
+
+Error *run_commit_durably(Run *run) {
+    TRY(run_commit(run));
+    TRY(run->runner->store->ops->sync(run->runner->store));
+    run->unsynced = false;
+    return NULL;
+}
+
+Value *ctx_event(Ctx *ctx, const char *type) {
+    Value *data = journal_event(&ctx->run->journal, type);
+    value_add_string(data, "plug", ctx->link->id);
+    return data;
+}
+
+int run_interruption(Run *run) {
+    int signal = run->host->ops->interrupted(run->host);
+    if (signal && !run->interruption_noted) {
+        run->interruption_noted = true;
+        value_add_string(journal_event(&run->journal, "run.interrupted"), "signal",
+                         sigabbrev_np(signal));
+        error_free(run_commit(run)); // stopping matters more than saying so
+    }
+    return signal;
+}
+
+void run_pause_interrupted(Run *run) {
+    run->pause.reason = "interrupted";
+    run->exit_status = EXIT_SIGNAL + run_interruption(run);
+}
+
+void run_wait(Run *run, Millis deadline) {
+    Observer *observer = run->runner->observer;
+    const Ctx *active = run->active;
+    if (observer->progress && active) {
+        Millis now = host_steady(run->host);
+        observer->progress(observer, active->link->id, active->spent + now - active->resumed_at);
+        deadline = MIN(deadline, now + PROGRESS_INTERVAL);
+    }
+    run->host->ops->wait(run->host, deadline);
+    run_interruption(run);
+}
+
+const Value *run_outputs_of(Run *run, Arena *arena, const Entry *entry) {
+    if (run->kind != RUN_TEARDOWN)
+        return entry->fresh_outputs;
+    Value *outputs = value_object(arena);
+    EACH_MEMBER (output, entry->outputs) {
+        bool whole;
+        const Value *value = secrets_unseal(&run->secrets, arena, output->value, &whole);
+        value_add(outputs, output->key, whole ? value : NULL);
+    }
+    return outputs;
+}
+
+const Value *run_outputs(Run *run, Arena *arena) {
+    Value *all = value_object(arena);
+    for (size_t i = 0; i < run->plan->links.count; i++)
+        value_add(all, run->plan->links.items[i].id, run_outputs_of(run, arena, &run->entries[i]));
+    return all;
+}

@@ -1,0 +1,123 @@
+// One pass of the chain over a session, and the context of each hook in it.
+#pragma once
+
+#include "runner/entry.h"
+#include "runner/journal.h"
+#include "runner/runner.h"
+
+enum { EXIT_PLUGRUN = 125, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
+
+typedef struct Run Run;
+typedef struct plugrun_ctx Ctx;
+typedef struct plugrun_process Command;
+typedef plugrun_pause_info Pause;
+
+// How the agent will start. Each plug gets a copy of the one above it, and hands its own inward.
+typedef struct {
+    const char *cwd;
+    const Value *env; // changes to the inherited environment; null unsets
+    const Value *wrappers;
+    const Value *command;
+    bool command_is_literal;
+} Agent;
+
+typedef struct {
+    bool remove, keep;          // start and resume
+    bool force, discard;        // teardown
+    bool reload;                // resume and teardown
+    Strings skip;               // resume
+    const char *const *command; // resume
+} RunOptions;
+
+typedef struct {
+    Ctx *ctx;
+    const char *type;
+    plugrun_handler *call;
+    void *argument;
+} Handler;
+
+typedef struct {
+    plugrun_callback *call;
+    void *argument;
+} Deferred;
+
+struct Run {
+    const Runner *runner;
+    Host *host;
+    const Plan *plan;
+    RunKind kind;
+    RunOptions options;
+    bool recovered;
+    int64_t began;                                  // in microseconds
+    Error *(*centre)(Run *run, const Agent *agent); // NULL if there is nothing to do there
+
+    Arena arena;
+    Journal journal;
+    Secrets secrets;
+    Strings hidden; // inherited variables that secrets come from
+    Entry *entries; // one for each link of the plan
+    bool unsynced;  // an entry has changed since the last sync
+
+    Ctx *active; // whose own time is running
+    LIST(Handler) handlers;
+    Arena mailbox; // holds `mail`: events that wait for a handler
+    LIST(const Value *) mail;
+    bool delivering, interruption_noted;
+
+    Pause pause;
+    bool agent_ran;
+    int exit_status;
+    Strings leftovers; // what a forced teardown could not remove
+};
+
+struct plugrun_ctx {
+    Run *run;
+    Ctx *outer;
+    const Link *link;
+    Entry *entry;
+    plugrun_info info;
+    const Value *inputs;
+    Agent agent;
+    bool owns_env, chose_cwd;
+    const char *lost_cwd; // at teardown, the folder for which an empty one stands in
+
+    Arena arena;   // lasts as long as the hook
+    Arena results; // what calls return; a binding that copies them may empty it between calls
+    void *binding; // for the language that the plug is written in
+
+    const char *title;
+    Millis spent, resumed_at; // of its own time
+    int64_t effort;           // since it last waited
+    Error *abort;             // once set, every call fails with it
+    Error *misuse, *inner_failure;
+    bool called_next, paused, unwinding, ended;
+
+    LIST(Deferred) deferred;
+    Command *commands;
+    Strings locks;
+};
+
+// `session` may be new. Loads what is on record for its plugs.
+MUST_CHECK Error *run_open(Run *run, const Runner *runner, const Session *session, const Plan *plan,
+                           RunKind kind);
+void run_close(Run *run);
+
+// Commits the journal together with every entry that changed.
+MUST_CHECK Error *run_commit(Run *run);
+MUST_CHECK Error *run_commit_durably(Run *run);
+
+bool handler_wants(const Handler *handler, const char *type);
+
+// An event that names the plug.
+Value *ctx_event(Ctx *ctx, const char *type);
+
+// The signal that asked this run to stop, or 0.
+int run_interruption(Run *run);
+void run_pause_interrupted(Run *run);
+
+// One turn of the host's loop.
+void run_wait(Run *run, Millis deadline);
+
+// What a plug has put out: in this run or, at teardown, last.
+const Value *run_outputs_of(Run *run, Arena *arena, const Entry *entry);
+const Value *run_outputs(Run *run, Arena *arena);

@@ -1,0 +1,28 @@
+// What every run is given from outside: a host, a store, plugs, and somebody to tell.
+#pragma once
+
+#include "host/host.h"
+#include "runner/plan.h"
+#include "runner/store.h"
+
+typedef struct Observer {
+    void (*event)(struct Observer *, const Session *session, const Event *event);
+    // The agent's output, and that of commands that echo. False if nobody reads it any more.
+    bool (*output)(struct Observer *, Stream stream, Bytes bytes);
+    // Called often while a plug takes its time, and with NULL when none does. May itself be NULL.
+    void (*progress)(struct Observer *, const char *plug, Millis elapsed);
+} Observer;
+
+typedef struct {
+    Host *host;
+    Store *store;
+    Loader *loader;
+    Observer *observer;
+    const char *home;       // logs, locks, jobs and plugs' private folders are under it
+    const char *store_file; // NULL if the store is not a file
+    Route agent_routes[STREAM_COUNT];
+} Runner;
+
+// A session's logs outlast it; its work folder does not.
+const char *runner_log_folder(const Runner *runner, Arena *arena, const Session *session);
+const char *runner_work_folder(const Runner *runner, Arena *arena, const Session *session);

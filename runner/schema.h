@@ -1,0 +1,22 @@
+// Schemas as data: their names, their soundness, and their form as JSON Schema.
+#pragma once
+
+#include "base/value.h"
+#include "runner/plugrun.h"
+
+typedef plugrun_schema Schema;
+
+extern const char *const schema_type_names[]; // by plugrun_type, ending with NULL
+extern const Schema schema_secret_source;     // how a secret input is written in a config
+
+Schema schema_of_fields(const Schema *fields);
+const Schema *schema_field(const Schema *fields, const char *name);
+const Schema *schema_of_member(const Schema *container, const char *key); // NULL if unknown
+Strings schema_field_names(Arena *arena, const Schema *fields);
+const Value *schema_default(Arena *arena, const Schema *schema);
+bool schema_is_required(const Schema *schema);
+
+// Catches a plug author's mistakes, such as an enum with no choices.
+MUST_CHECK Error *schema_check(const Schema *schema);
+
+const Value *schema_to_json(Arena *arena, const Schema *schema);

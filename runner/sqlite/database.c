@@ -1,0 +1,241 @@
+// Writers queue on a lock of our own. That spares them SQLite's sleeping, and keeps a checkpoint
+// from racing a write, which can lose commits before SQLite 3.51.3.
+//
+// Commits do not sync. `database_sync` does, after the lock is released, so that one process's
+// wait for the disk holds up no other.
+#include "runner/sqlite/database.h"
+
+#include "base/path.h"
+#include "base/text.h"
+#include "host/files.h"
+
+#include <errno.h>
+#include <string.h>
+
+extern const char embedded_schema_sql[], embedded_queries_sql[];
+
+enum {
+    APPLICATION_ID = 0x706c7567, // "plug"
+    WRITER_SLOT = 0,
+    BUSY_PATIENCE = 30000,
+    PAGE_SIZE = 2048,
+    // The first process to open the store reads the whole log, so it is kept short.
+    CHECKPOINT_SIZE = 128 * 1024,
+    // Given back when the disk is full, so that the teardown which makes room can be journalled.
+    RESERVE_SIZE = 512 * 1024,
+};
+
+static Error *failure(Database *database) {
+    int code = sqlite3_errcode(database->connection);
+    int number = sqlite3_system_errno(database->connection);
+    if (code == SQLITE_FULL || (code == SQLITE_IOERR && (number == ENOSPC || number == EDQUOT)))
+        return error_new("ENOSPC", "store %s: the disk is full", database->path);
+    bool has_cause = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number;
+    return error_new(E_STORE, "store %s: %s", database->path,
+                     has_cause ? strerror(number) : sqlite3_errmsg(database->connection));
+}
+
+static Error *execute(Database *database, const char *sql) {
+    return sqlite3_exec(database->connection, sql, NULL, NULL, NULL) ? failure(database) : NULL;
+}
+
+static Error *prepare(Database *database, const char *name, sqlite3_stmt **statement) {
+    EACH (prepared, &database->prepared) {
+        *statement = prepared->statement;
+        if (text_equal(prepared->name, name))
+            return NULL;
+    }
+    const char *label = arena_printf(&database->arena, "-- name: %s\n", name);
+    if (sqlite3_prepare_v2(database->connection, strstr(embedded_queries_sql, label), -1, statement,
+                           NULL))
+        return failure(database);
+    PUSH(&database->arena, &database->prepared, (Prepared){name, *statement});
+    return NULL;
+}
+
+static void bind(sqlite3_stmt *statement, const char *types, va_list arguments) {
+    for (int i = 1; *types; i++, types++) {
+        if (*types == 'i') {
+            sqlite3_bind_int64(statement, i, va_arg(arguments, int64_t));
+        } else if (*types == 't') {
+            sqlite3_bind_text(statement, i, va_arg(arguments, const char *), -1, SQLITE_STATIC);
+        } else {
+            Bytes bytes = va_arg(arguments, Bytes);
+            sqlite3_bind_blob64(statement, i, bytes.data, bytes.size, SQLITE_STATIC);
+        }
+    }
+}
+
+Error *database_query(Database *database, const char *name, RowReader *read, void *context,
+                      const char *types, ...) {
+    sqlite3_stmt *statement = NULL;
+    TRY(prepare(database, name, &statement));
+    va_list arguments;
+    va_start(arguments, types);
+    bind(statement, types, arguments);
+    va_end(arguments);
+    Error *error = NULL;
+    for (int result; !error && (result = sqlite3_step(statement)) != SQLITE_DONE;)
+        error = result != SQLITE_ROW ? failure(database) : read ? read(context, statement) : NULL;
+    sqlite3_reset(statement);
+    return error;
+}
+
+static Error *lock(Database *database, LockAction action) {
+    Host *host = database->host;
+    return error_system(host->ops->lock(host, database->lock_path, WRITER_SLOT, action), "lock %s",
+                        database->lock_path);
+}
+
+static bool give_up_reserve(Database *database) {
+    return !error_dropped(files_remove(database->host, database->reserve_path, false, false));
+}
+
+static int note_log_size(void *frames, sqlite3 *connection, const char *name, int count) {
+    *(int *)frames = count;
+    return SQLITE_OK;
+}
+
+// Only the next write starts the log afresh, and only in a process that has seen the checkpoint.
+// So it comes before a write, not after one.
+static Error *attempt(Database *database, Error *(*work)(void *), void *context) {
+    if (database->frames * PAGE_SIZE >= CHECKPOINT_SIZE)
+        sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
+                                  NULL);
+    TRY(database_run(database, "begin", ""));
+    Error *error = work(context);
+    if (!error)
+        error = database_run(database, "commit", "");
+    if (error && !sqlite3_get_autocommit(database->connection))
+        error_free(execute(database, "ROLLBACK"));
+    return error;
+}
+
+Error *database_transact(Database *database, Error *(*work)(void *), void *context) {
+    TRY(lock(database, LOCK_BRIEFLY));
+    Error *error = attempt(database, work, context);
+    if (error_is(error, "ENOSPC") && give_up_reserve(database)) {
+        error_free(error);
+        error = attempt(database, work, context);
+    }
+    return error_first(error, lock(database, LOCK_RELEASE));
+}
+
+// Through the host, since SQLite's own handle would sync the folder as well in every process.
+Error *database_sync(Database *database) {
+    Host *host = database->host;
+    const char *log = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
+    return error_system(host->ops->sync(host, log), "sync %s", log);
+}
+
+static Error *read_pragma(Database *database, const char *sql, int *value) {
+    sqlite3_stmt *statement = NULL;
+    bool failed = sqlite3_prepare_v2(database->connection, sql, -1, &statement, NULL) ||
+                  sqlite3_step(statement) != SQLITE_ROW;
+    Error *error = failed ? failure(database) : NULL;
+    *value = failed ? 0 : sqlite3_column_int(statement, 0);
+    sqlite3_finalize(statement);
+    return error;
+}
+
+// `*format` is 0 for an empty file.
+static Error *read_format(Database *database, int *format) {
+    int application = 0, changes = 0;
+    TRY(read_pragma(database, "PRAGMA user_version", format));
+    TRY(read_pragma(database, "PRAGMA application_id", &application));
+    if (application != APPLICATION_ID) {
+        TRY(read_pragma(database, "PRAGMA schema_version", &changes));
+        if (application || changes || *format)
+            return error_new(E_STORE, "%s is some other program's database", database->path);
+    }
+    if (*format > DATABASE_FORMAT)
+        return error_new(E_STORE,
+                         "store %s has format %d, from a newer plugrun; this one reads up to "
+                         "format %d, so upgrade it",
+                         database->path, *format, DATABASE_FORMAT);
+    return NULL;
+}
+
+static Error *create(Database *database) {
+    int format = 0;
+    TRY(read_format(database, &format)); // another process may have been quicker
+    if (format)
+        return NULL;
+    Error *error = execute(
+        database, arena_printf(&database->arena,
+                               "PRAGMA page_size = %d; PRAGMA journal_mode = WAL;"
+                               "BEGIN IMMEDIATE; %s PRAGMA application_id = %d;"
+                               "PRAGMA user_version = %d; COMMIT",
+                               PAGE_SIZE, embedded_schema_sql, APPLICATION_ID, DATABASE_FORMAT));
+    if (error && !sqlite3_get_autocommit(database->connection))
+        error_free(execute(database, "ROLLBACK"));
+    return error;
+}
+
+static Error *check_format(Database *database) {
+    int format = 0;
+    if (!error_dropped(read_format(database, &format)) && format)
+        return NULL;
+    TRY(lock(database, LOCK_BRIEFLY));
+    Error *error = create(database);
+    if (error_is(error, "ENOSPC") && give_up_reserve(database)) {
+        error_free(error);
+        error = create(database);
+    }
+    return error_first(error, lock(database, LOCK_RELEASE));
+}
+
+static Error *write_reserve(Database *database) {
+    SCOPED_ARENA(scratch);
+    char *noise = arena_zeroed(&scratch, RESERVE_SIZE); // zeroes would be compressed away
+    database->host->ops->random(database->host, noise, RESERVE_SIZE);
+    Error *error = files_write(database->host, database->reserve_path, (Bytes){noise, RESERVE_SIZE},
+                               (WriteOptions){.mode = PRIVATE_FILE});
+    if (error)
+        give_up_reserve(database);
+    return error_context(error, "store %s has no room", database->path);
+}
+
+Error *database_reserve(Database *database) {
+    FileInfo info;
+    Host *host = database->host;
+    bool whole = host->ops->stat(host, database->reserve_path, false, &info) == 0 &&
+                 info.size == RESERVE_SIZE;
+    return whole ? NULL : write_reserve(database);
+}
+
+// SQLite would make the file readable by everybody, and gives its other files the same mode.
+static Error *create_file(Database *database) {
+    Host *host = database->host;
+    if (files_exist(host, database->path))
+        return NULL;
+    TRY(files_make_folders(host, path_parent(&database->arena, database->path), PRIVATE_FOLDER));
+    return files_write(host, database->path, (Bytes){0},
+                       (WriteOptions){.mode = PRIVATE_FILE, .append = true});
+}
+
+Error *database_open(Database *database, Host *host, const char *path) {
+    *database = (Database){.host = host};
+    Arena *arena = &database->arena;
+    // SQLite follows a link to the file, so the locks must as well.
+    if (!files_is_link(host, path) || host->ops->realpath(host, path, arena, &database->path) != 0)
+        database->path = arena_string(arena, path);
+    database->lock_path = arena_printf(arena, "%s-lock", database->path);
+    database->reserve_path = arena_printf(arena, "%s-reserve", database->path);
+    TRY(create_file(database));
+    if (sqlite3_open_v2(database->path, &database->connection,
+                        SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
+        return failure(database);
+    sqlite3_busy_timeout(database->connection, BUSY_PATIENCE);
+    sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    sqlite3_wal_hook(database->connection, note_log_size, &database->frames);
+    TRY(check_format(database));
+    return execute(database, "PRAGMA synchronous = NORMAL");
+}
+
+void database_close(Database *database) {
+    EACH (prepared, &database->prepared)
+        sqlite3_finalize(prepared->statement);
+    sqlite3_close(database->connection);
+    arena_free(&database->arena);
+}

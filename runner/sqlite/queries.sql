@@ -1,0 +1,46 @@
+-- name: begin
+BEGIN IMMEDIATE;
+-- name: commit
+COMMIT;
+-- name: insert_session
+INSERT INTO sessions VALUES (NULL, ?8, ?9, ?10, ?2, ?3, ?4, ?5, ?6, ?7, ?7, 0);
+-- name: update_session
+UPDATE sessions SET code = ?2, status = ?3, run = ?4, runner = ?5, pid = ?6, updated = ?7
+WHERE key = ?1;
+-- name: end_session
+UPDATE sessions SET ended = 1 WHERE key = ?1;
+-- name: find_session
+SELECT * FROM sessions WHERE ended = ?1 AND id = ?2 ORDER BY key DESC LIMIT 1;
+-- name: get_session
+SELECT * FROM sessions WHERE key = ?1;
+-- name: live_sessions
+SELECT * FROM sessions WHERE ended = 0 ORDER BY id;
+-- name: all_sessions
+SELECT * FROM sessions ORDER BY key;
+-- name: last_event
+SELECT max(seq) FROM events WHERE session = ?1;
+-- name: insert_event
+INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6);
+-- name: events
+SELECT seq, time, run, type, data FROM events WHERE session = ?1 AND seq > ?2
+ORDER BY seq LIMIT 1000;
+-- name: put_record
+INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3, ?4);
+-- name: delete_record
+DELETE FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
+-- name: record
+SELECT value FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
+-- name: records
+SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 ORDER BY name;
+-- name: put_code
+INSERT OR IGNORE INTO code VALUES (?1, ?2);
+-- name: code
+SELECT bytes FROM code WHERE hash = ?1;
+-- name: forget_session
+DELETE FROM sessions WHERE key = ?1;
+-- name: forget_events
+DELETE FROM events WHERE session = ?1;
+-- name: forget_records
+DELETE FROM records WHERE session = ?1;
+-- name: forget_code
+DELETE FROM code WHERE hash NOT IN (SELECT code FROM sessions WHERE ended = 0);

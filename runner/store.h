@@ -1,0 +1,84 @@
+// Where sessions are journalled. A store knows nothing of the lifecycle: it keeps a row, events
+// and named records for each session, and says who holds it. What it reads goes into the
+// caller's arena.
+#pragma once
+
+#include "base/buffer.h"
+#include "base/duration.h"
+#include "base/value.h"
+#include "runner/status.h"
+
+typedef struct {
+    int64_t key;       // never used again in this store; 0 until it is first written
+    const char *token; // random, so unique across stores too
+    const char *id, *project;
+    const char *code; // the hash of its frozen plugs
+    Status status;
+    int64_t run;        // the latest one's number
+    const char *runner; // the identity of that run's process
+    int64_t pid;        // its pid; 0 once the run has ended, or is known to have crashed
+    Millis created, updated;
+} Session;
+
+typedef LIST(Session) Sessions;
+
+typedef struct {
+    int64_t seq;
+    Millis time;
+    int64_t run;
+    const char *type;
+    const Value *data;
+} Event;
+
+typedef struct {
+    const char *kind, *name;
+    const Value *value; // in a write, NULL deletes it
+} Record;
+
+typedef struct {
+    bool row_changed;
+    Bytes code; // kept under the session's `code`, if not empty
+    LIST(Event) events;
+    LIST(Record) records;
+} Changes;
+
+typedef struct Store Store;
+typedef Error *EventReader(void *context, const Event *event);
+
+typedef struct {
+    // All of it or none. Gives a new session its key, or fails with SESSION_EXISTS, and gives the
+    // events their numbers. It survives a crash at once, and power loss after `sync`.
+    Error *(*write)(Store *, Session *session, Changes *changes);
+    Error *(*sync)(Store *);
+    Error *(*check_room)(Store *); // fails if a new session might not fit to its end
+
+    // A session that is not there comes back with the key 0.
+    Error *(*find)(Store *, Arena *, const char *id, Session *latest);
+    Error *(*get)(Store *, Arena *, int64_t key, Session *session);
+    Error *(*list)(Store *, Arena *, bool ended_too, Sessions *sessions);
+    Error *(*record)(Store *, Arena *, int64_t key, const char *kind, const char *name,
+                     const Value **value);
+    Error *(*records)(Store *, Arena *, int64_t key, const char *kind, const Value **by_name);
+    Error *(*events)(Store *, int64_t key, int64_t after, EventReader *reader, void *context);
+    Error *(*code)(Store *, Arena *, const char *hash, Bytes *code);
+
+    Error *(*forget)(Store *, const Sessions *ended);
+
+    // One runner at most holds a session, and its death lets go of it.
+    Error *(*claim)(Store *, const Session *session, bool *claimed);
+    void (*unclaim)(Store *, const Session *session);
+    bool (*is_claimed)(Store *, const Session *session);
+
+    void (*close)(Store *);
+} StoreOps;
+
+struct Store {
+    const StoreOps *ops;
+};
+
+// The kinds of record.
+#define RECORD_PLAN "plan"
+#define RECORD_RUN "run"         // by number
+#define RECORD_PLUG "plug"       // by plug id
+#define RECORD_PROCESS "process" // by identity
+#define RECORD_STATE "state"     // by "PLUG/KEY"

@@ -1,0 +1,132 @@
+#include "runner/view.h"
+
+#include "base/text.h"
+#include "runner/journal.h"
+
+#include <inttypes.h>
+
+Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *session) {
+    Store *store = runner->store;
+    TRY(store->ops->find(store, arena, id, session));
+    if (session->key)
+        return NULL;
+    Sessions live = {0};
+    Strings ids = {0};
+    TRY(store->ops->list(store, arena, false, &live));
+    EACH (other, &live)
+        PUSH(arena, &ids, other->id);
+    return error_new(E_NO_SESSION, "there is no session \"%s\"%s", id,
+                     text_suggest(arena, id, ids.items));
+}
+
+// A runner writes its last row before it lets go. So a row that is unchanged after nobody was
+// found holding it has no runner.
+Error *view_refresh(const Runner *runner, Arena *arena, Session *session) {
+    Store *store = runner->store;
+    while (session->pid && !store->ops->is_claimed(store, session)) {
+        Session again;
+        TRY(store->ops->get(store, arena, session->key, &again));
+        if (again.key && (again.run != session->run || again.pid != session->pid)) {
+            *session = again;
+            continue;
+        }
+        session->status = status_after(session->status, MOVE_CRASH);
+        session->pid = 0;
+    }
+    return NULL;
+}
+
+// Padded, so that the records sort by name.
+const char *view_run_name(Arena *arena, int64_t number) {
+    return arena_printf(arena, "%09" PRId64, number);
+}
+
+const Value *view_crash_error(Arena *arena) {
+    return error_to_value(arena, &(Error){E_CRASHED, "its runner died"});
+}
+
+Error *view_last_run(const Runner *runner, Arena *arena, const Session *session,
+                     const Value **run) {
+    return runner->store->ops->record(runner->store, arena, session->key, RECORD_RUN,
+                                      view_run_name(arena, session->run), run);
+}
+
+static const Value *time_of(Arena *arena, Millis time) {
+    return value_string(arena, time ? timestamp_text(arena, time) : NULL);
+}
+
+static const Value *or_null(const Value *value) {
+    return value ? value : value_null();
+}
+
+static const Value *describe_run(Arena *arena, const Session *session, const Value *record) {
+    Value *run = value_object(arena);
+    bool died = !value_get(record, "ended") && !session->pid;
+    value_add(run, "number", value_get(record, "number"));
+    value_add(run, "kind", value_get(record, "kind"));
+    value_add(run, "pause", or_null(value_get(record, "pause")));
+    value_add(run, "error", died ? view_crash_error(arena) : or_null(value_get(record, "error")));
+    value_add(run, "exit", or_null(value_get(record, "exit")));
+    value_add(run, "began", time_of(arena, value_integer(value_get(record, "began"))));
+    value_add(run, "ended", time_of(arena, value_integer(value_get(record, "ended"))));
+    return run;
+}
+
+// In the chain's order, without those that hold a secret. Also finds the folder that the
+// plugs last gave the agent, if any did.
+static const Value *describe_outputs(Arena *arena, const Value *plugs, const char **path) {
+    const Member *by_position[MOST_PLUGS] = {0};
+    EACH_MEMBER (plug, plugs)
+        by_position[(size_t)value_integer(value_get(plug->value, "position")) % MOST_PLUGS] = plug;
+    Value *all = value_object(arena);
+    for (size_t i = 0; i < MOST_PLUGS; i++) {
+        if (!by_position[i])
+            continue;
+        Value *outputs = value_object(arena);
+        const Value *record = by_position[i]->value, *cwd = value_get(record, "innerCwd");
+        EACH_MEMBER (output, value_get(record, "outputs"))
+            value_add(outputs, output->key, value_is_sealed(output->value) ? NULL : output->value);
+        value_add(all, by_position[i]->key, value_count(outputs) ? outputs : NULL);
+        bool whole;
+        if (cwd)
+            *path = value_text(secrets_unseal(&(Secrets){0}, arena, cwd, &whole));
+    }
+    return all;
+}
+
+// Until then, a plug may yet give the agent a folder, and the project's must not pass for it.
+static bool is_set_up(const Value *plugs, const Value *plan) {
+    size_t settled = 0;
+    EACH_MEMBER (plug, plugs)
+        settled += value_true(value_get(plug->value, "settled"));
+    return settled == value_count(value_get(plan, "plugs"));
+}
+
+Error *view_describe(const Runner *runner, Arena *arena, const Session *session, bool with_runs,
+                     const Value **description) {
+    Store *store = runner->store;
+    const Value *plugs = NULL, *plan = NULL, *records = NULL;
+    TRY(store->ops->records(store, arena, session->key, RECORD_PLUG, &plugs));
+    Value *view = value_object(arena), *runs = value_array(arena);
+    const char *path = NULL;
+    value_add_string(view, "id", session->id);
+    value_add_string(view, "project", session->project);
+    value_add_string(view, "status", status_names[session->status]);
+    value_add(view, "pid", session->pid ? value_number(arena, (double)session->pid) : value_null());
+    value_add(view, "outputs", describe_outputs(arena, plugs, &path));
+    if (!path && session->status != STATUS_ENDED) {
+        TRY(store->ops->record(store, arena, session->key, RECORD_PLAN, "", &plan));
+        path = is_set_up(plugs, plan) ? session->project : NULL;
+    }
+    value_add(view, "path", value_string(arena, session->status == STATUS_ENDED ? NULL : path));
+    value_add(view, "created", time_of(arena, session->created));
+    value_add(view, "updated", time_of(arena, session->updated));
+    if (with_runs) {
+        TRY(store->ops->records(store, arena, session->key, RECORD_RUN, &records));
+        EACH_MEMBER (record, records)
+            value_push(runs, describe_run(arena, session, record->value));
+        value_add(view, "runs", runs);
+    }
+    *description = view;
+    return NULL;
+}

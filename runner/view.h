@@ -1,0 +1,20 @@
+// Sessions as they really are, for commands that only read.
+#pragma once
+
+#include "runner/runner.h"
+
+// The session that has this id, or had it last.
+MUST_CHECK Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *session);
+
+// Corrects a row whose runner has died: its status becomes crashed, and `pid` 0 unless one lives.
+MUST_CHECK Error *view_refresh(const Runner *runner, Arena *arena, Session *session);
+
+// What `show --json` and `list --json` print, for a refreshed session.
+MUST_CHECK Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
+                                bool with_runs, const Value **description);
+
+// A run is { number, kind, began, ended, pause, error, exit }; `ended` is missing while it is open.
+MUST_CHECK Error *view_last_run(const Runner *runner, Arena *arena, const Session *session,
+                                const Value **run);
+const char *view_run_name(Arena *arena, int64_t number);
+const Value *view_crash_error(Arena *arena);
