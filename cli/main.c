@@ -88,8 +88,7 @@ static Error *parse_options(Cli *cli, const CliCommand *command, int argc, char 
             PUSH(&cli->arena, &cli->operands, optarg);
         else
             PUSH(&cli->arena, &cli->options,
-                 (GivenOption){found == 'h' ? "help" : known.items[index].name,
-                               optarg ? optarg : ""});
+                 (GivenOption){found == 'h' ? "help" : table[index].name, optarg ? optarg : ""});
     }
     if (command->runs_agent && optind < argc)
         cli->command = (const char *const *)argv + optind;

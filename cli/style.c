@@ -30,7 +30,7 @@ Style style_of_status(const char *status) {
 }
 
 const char *harmless(Arena *arena, const char *text, bool keep_lines) {
-    char *copy = arena_string(arena, text);
+    char *copy = arena_string(arena, text_repair(arena, bytes_of(text)));
     for (char *at = copy; *at; at++)
         if (iscntrl((unsigned char)*at) && !(keep_lines && (*at == '\n' || *at == '\t')))
             *at = isspace((unsigned char)*at) ? ' ' : '?';

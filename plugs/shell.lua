@@ -80,7 +80,10 @@ local function runScript(ctx, name)
       ("the %s script %s%s"):format(name, how, lastLine and ": " .. lastLine or "")
     )
   elseif mistake then
-    plugrun.fail("BAD_INPUT", ("what the %s script wrote to $PLUGRUN_OUTPUT: %s"):format(name, mistake))
+    plugrun.fail(
+      "BAD_INPUT",
+      ("what the %s script wrote to $PLUGRUN_OUTPUT: %s"):format(name, mistake)
+    )
   end
   return outputs
 end

@@ -36,7 +36,8 @@ static Value *run_record(Run *run) {
     Value *record = value_object(&journal->arena);
     value_add_number(record, "number", (double)journal->session.run);
     value_add_string(record, "kind", run_kind_names[run->kind]);
-    value_add_number(record, "began", (double)(Millis){run->began / 1000});
+    Millis began = run->began / 1000;
+    value_add_number(record, "began", (double)began);
     journal_put(journal, RECORD_RUN, view_run_name(&journal->arena, journal->session.run), record);
     return record;
 }

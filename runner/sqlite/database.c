@@ -20,16 +20,22 @@ enum {
     BUSY_PATIENCE = 30000,
     PAGE_SIZE = 2048,
     // The first process to open the store reads the whole log, so it is kept short.
-    CHECKPOINT_SIZE = 128 * 1024,
-    // Given back when the disk is full, so that the teardown which makes room can be journalled.
-    RESERVE_SIZE = 512 * 1024,
+    CHECKPOINT_SIZE = 256 * 1024,
+    // Given back piece by piece when the disk is full, so that the run which filled it and the
+    // teardown which makes room can both be journalled.
+    RESERVE_PIECES = 8,
+    RESERVE_PIECE_SIZE = 128 * 1024,
 };
+
+static Error *full_disk(const Database *database) {
+    return error_new("ENOSPC", "store %s: the disk is full", database->path);
+}
 
 static Error *failure(Database *database) {
     int code = sqlite3_errcode(database->connection);
     int number = sqlite3_system_errno(database->connection);
     if (code == SQLITE_FULL || (code == SQLITE_IOERR && (number == ENOSPC || number == EDQUOT)))
-        return error_new("ENOSPC", "store %s: the disk is full", database->path);
+        return full_disk(database);
     bool has_cause = (code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && number;
     return error_new(E_STORE, "store %s: %s", database->path,
                      has_cause ? strerror(number) : sqlite3_errmsg(database->connection));
@@ -53,7 +59,12 @@ static Error *prepare(Database *database, const char *name, sqlite3_stmt **state
     return NULL;
 }
 
-static void bind(sqlite3_stmt *statement, const char *types, va_list arguments) {
+Error *database_query(Database *database, const char *name, RowReader *read, void *context,
+                      const char *types, ...) {
+    sqlite3_stmt *statement = NULL;
+    TRY(prepare(database, name, &statement));
+    va_list arguments;
+    va_start(arguments, types);
     for (int i = 1; *types; i++, types++) {
         if (*types == 'i') {
             sqlite3_bind_int64(statement, i, va_arg(arguments, int64_t));
@@ -64,15 +75,6 @@ static void bind(sqlite3_stmt *statement, const char *types, va_list arguments) 
             sqlite3_bind_blob64(statement, i, bytes.data, bytes.size, SQLITE_STATIC);
         }
     }
-}
-
-Error *database_query(Database *database, const char *name, RowReader *read, void *context,
-                      const char *types, ...) {
-    sqlite3_stmt *statement = NULL;
-    TRY(prepare(database, name, &statement));
-    va_list arguments;
-    va_start(arguments, types);
-    bind(statement, types, arguments);
     va_end(arguments);
     Error *error = NULL;
     for (int result; !error && (result = sqlite3_step(statement)) != SQLITE_DONE;)
@@ -87,8 +89,14 @@ static Error *lock(Database *database, LockAction action) {
                         database->lock_path);
 }
 
-static bool give_up_reserve(Database *database) {
-    return !error_dropped(files_remove(database->host, database->reserve_path, false, false));
+static const char *reserve_piece(Database *database, int number) {
+    return arena_printf(&database->arena, "%s/%d", database->reserve_path, number);
+}
+
+static void spend_reserve(Database *database) {
+    for (int i = 0; i < RESERVE_PIECES; i++)
+        if (!error_dropped(files_remove(database->host, reserve_piece(database, i), false, false)))
+            return;
 }
 
 static int note_log_size(void *frames, sqlite3 *connection, const char *name, int count) {
@@ -96,29 +104,51 @@ static int note_log_size(void *frames, sqlite3 *connection, const char *name, in
     return SQLITE_OK;
 }
 
-// Only the next write starts the log afresh, and only in a process that has seen the checkpoint.
-// So it comes before a write, not after one.
-static Error *attempt(Database *database, Error *(*work)(void *), void *context) {
-    if (database->frames * PAGE_SIZE >= CHECKPOINT_SIZE)
-        sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
-                                  NULL);
-    TRY(database_run(database, "begin", ""));
-    Error *error = work(context);
-    if (!error)
-        error = database_run(database, "commit", "");
+typedef struct {
+    Error *(*run)(void *context);
+    void *context;
+} Work;
+
+static Error *roll_back_if(Database *database, Error *error) {
     if (error && !sqlite3_get_autocommit(database->connection))
         error_free(execute(database, "ROLLBACK"));
     return error;
 }
 
-Error *database_transact(Database *database, Error *(*work)(void *), void *context) {
+// Only the next write starts the log afresh, and only in a process that has seen the checkpoint.
+// So it comes before a write, not after one.
+static Error *attempt(Database *database, const Work *work) {
+    if (database->frames * PAGE_SIZE >= CHECKPOINT_SIZE)
+        sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
+                                  NULL);
+    TRY(database_run(database, "begin", ""));
+    Error *error = work->run(work->context);
+    if (!error)
+        error = database_run(database, "commit", "");
+    return roll_back_if(database, error);
+}
+
+// A write that did not fit leaves the log as large as the disk allowed.
+static void shrink_log(Database *database) {
+    sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
+}
+
+static Error *exclusively(Database *database, Error *(*step)(Database *, const Work *),
+                          const Work *work) {
     TRY(lock(database, LOCK_BRIEFLY));
-    Error *error = attempt(database, work, context);
-    if (error_is(error, "ENOSPC") && give_up_reserve(database)) {
+    Error *error = step(database, work);
+    if (error_is(error, "ENOSPC")) {
         error_free(error);
-        error = attempt(database, work, context);
+        spend_reserve(database);
+        shrink_log(database);
+        if (error_is(error = step(database, work), "ENOSPC"))
+            shrink_log(database);
     }
     return error_first(error, lock(database, LOCK_RELEASE));
+}
+
+Error *database_transact(Database *database, Error *(*run)(void *), void *context) {
+    return exclusively(database, attempt, &(Work){run, context});
 }
 
 // Through the host, since SQLite's own handle would sync the folder as well in every process.
@@ -156,7 +186,7 @@ static Error *read_format(Database *database, int *format) {
     return NULL;
 }
 
-static Error *create(Database *database) {
+static Error *create(Database *database, const Work *unused) {
     int format = 0;
     TRY(read_format(database, &format)); // another process may have been quicker
     if (format)
@@ -167,41 +197,39 @@ static Error *create(Database *database) {
                                "BEGIN IMMEDIATE; %s PRAGMA application_id = %d;"
                                "PRAGMA user_version = %d; COMMIT",
                                PAGE_SIZE, embedded_schema_sql, APPLICATION_ID, DATABASE_FORMAT));
-    if (error && !sqlite3_get_autocommit(database->connection))
-        error_free(execute(database, "ROLLBACK"));
-    return error;
+    return roll_back_if(database, error);
 }
 
 static Error *check_format(Database *database) {
     int format = 0;
     if (!error_dropped(read_format(database, &format)) && format)
         return NULL;
-    TRY(lock(database, LOCK_BRIEFLY));
-    Error *error = create(database);
-    if (error_is(error, "ENOSPC") && give_up_reserve(database)) {
-        error_free(error);
-        error = create(database);
-    }
-    return error_first(error, lock(database, LOCK_RELEASE));
+    return exclusively(database, create, NULL);
 }
 
-static Error *write_reserve(Database *database) {
+static Error *restore_piece(Database *database, int number) {
     SCOPED_ARENA(scratch);
-    char *noise = arena_zeroed(&scratch, RESERVE_SIZE); // zeroes would be compressed away
-    database->host->ops->random(database->host, noise, RESERVE_SIZE);
-    Error *error = files_write(database->host, database->reserve_path, (Bytes){noise, RESERVE_SIZE},
-                               (WriteOptions){.mode = PRIVATE_FILE});
-    if (error)
-        give_up_reserve(database);
-    return error_context(error, "store %s has no room", database->path);
+    Host *host = database->host;
+    const char *path = reserve_piece(database, number);
+    FileInfo info;
+    if (host->ops->stat(host, path, false, &info) == 0 && info.size == RESERVE_PIECE_SIZE)
+        return NULL;
+    TRY(number + 1 < RESERVE_PIECES
+            ? restore_piece(database, number + 1)
+            : files_make_folders(host, database->reserve_path, PRIVATE_FOLDER));
+    char *noise = arena_zeroed(&scratch, RESERVE_PIECE_SIZE); // zeroes would be compressed away
+    host->ops->random(host, noise, RESERVE_PIECE_SIZE);
+    return files_write(host, path, (Bytes){noise, RESERVE_PIECE_SIZE},
+                       (WriteOptions){.mode = PRIVATE_FILE});
 }
 
+// Piece 0 is the first to be spent and the last to be written, so it vouches for the others.
 Error *database_reserve(Database *database) {
-    FileInfo info;
-    Host *host = database->host;
-    bool whole = host->ops->stat(host, database->reserve_path, false, &info) == 0 &&
-                 info.size == RESERVE_SIZE;
-    return whole ? NULL : write_reserve(database);
+    Error *error = restore_piece(database, 0);
+    if (!error_is(error, "ENOSPC"))
+        return error;
+    error_free(error);
+    return full_disk(database);
 }
 
 // SQLite would make the file readable by everybody, and gives its other files the same mode.
@@ -223,6 +251,7 @@ Error *database_open(Database *database, Host *host, const char *path) {
     database->lock_path = arena_printf(arena, "%s-lock", database->path);
     database->reserve_path = arena_printf(arena, "%s-reserve", database->path);
     TRY(create_file(database));
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); // its counters take a mutex for every allocation
     if (sqlite3_open_v2(database->path, &database->connection,
                         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL))
         return failure(database);
@@ -230,7 +259,7 @@ Error *database_open(Database *database, Host *host, const char *path) {
     sqlite3_db_config(database->connection, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
     sqlite3_wal_hook(database->connection, note_log_size, &database->frames);
     TRY(check_format(database));
-    return execute(database, "PRAGMA synchronous = NORMAL");
+    return execute(database, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 1048576");
 }
 
 void database_close(Database *database) {

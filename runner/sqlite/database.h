@@ -25,8 +25,8 @@ typedef struct {
 MUST_CHECK Error *database_open(Database *database, Host *host, const char *path);
 void database_close(Database *database);
 
-// Runs `work` in a write transaction.
-MUST_CHECK Error *database_transact(Database *database, Error *(*work)(void *), void *context);
+// Calls `run` in a write transaction.
+MUST_CHECK Error *database_transact(Database *database, Error *(*run)(void *), void *context);
 MUST_CHECK Error *database_sync(Database *database);
 
 // Sets some room aside on the disk, for when it is full.

@@ -1,0 +1,199 @@
+---@meta plugrun
+-- The API of `require("plugrun")` and of a hook's `ctx`, for editors and as its reference.
+
+---@alias plugrun.Duration string|number "500ms", "1h30m", or a number of milliseconds
+---@alias plugrun.Mode string octal digits, such as "755"
+---@alias plugrun.Words (string|number)[] a program and its arguments; no shell reads them
+---@alias plugrun.Reason "idle"|"exited"|"interrupted"|"waiting"|"failed"|"closed"
+---@alias plugrun.Hook fun(ctx: plugrun.Ctx, next: fun(): plugrun.Pause): plugrun.Pause?
+
+---@class plugrun
+---@field definePlug fun(definition: plugrun.Plug): plugrun.Plug
+---@field fail fun(code: string, message: string) raises a plugrun.Error
+---@field schema plugrun.Schemas
+---@field json plugrun.Json
+local plugrun = {}
+
+---@class plugrun.Plug
+---@field name string its last part, after any "/", is the plug's id unless the config gives one
+---@field description? string
+---@field inputs? plugrun.Schema an object; without one, the plug takes no inputs
+---@field outputs? plugrun.Schema an object; with one, references are checked before a start
+---@field onSession? plugrun.Hook runs on the start run and on each resume
+---@field onTeardown? plugrun.Hook must be safe to run again, and after a set-up that was cut short
+
+---What every failure is raised as. `tostring` shows both parts.
+---@class plugrun.Error
+---@field code string such as "ENOENT", "TIMEOUT" or "COMMAND_FAILED"
+---@field message string
+
+---@class plugrun.Pause
+---@field reason? plugrun.Reason
+---@field mayResume? boolean false has the session torn down at once
+
+---@class plugrun.Json
+---@field encode fun(value: any): string with sorted keys
+---@field decode fun(text: string): any
+---@field array fun(list?: table): table marks a table as a list, for when it is empty
+---@field null lightuserdata
+
+---@class plugrun.Schema
+
+---@class plugrun.SchemaOptions
+---@field optional? boolean
+---@field default? any
+---@field description? string
+---@field min? number|string of a number or a duration, or else of the length
+---@field max? number|string
+---@field volatile? boolean an output may differ from one run to the next
+---@field script? boolean a string is shell source, so references in it are refused
+---@field relativeToCwd? boolean a path resolves against the agent's folder
+
+---@class plugrun.Schemas
+---@field string fun(options?: plugrun.SchemaOptions): plugrun.Schema
+---@field number fun(options?: plugrun.SchemaOptions): plugrun.Schema
+---@field integer fun(options?: plugrun.SchemaOptions): plugrun.Schema
+---@field boolean fun(options?: plugrun.SchemaOptions): plugrun.Schema
+---@field any fun(options?: plugrun.SchemaOptions): plugrun.Schema
+---@field path fun(options?: plugrun.SchemaOptions): plugrun.Schema arrives absolute
+---@field duration fun(options?: plugrun.SchemaOptions): plugrun.Schema arrives in milliseconds
+---@field secret fun(options?: plugrun.SchemaOptions): plugrun.Schema arrives as the secret's value
+---@field enum fun(choices: string[], options?: plugrun.SchemaOptions): plugrun.Schema
+---@field array fun(items: plugrun.Schema, options?: plugrun.SchemaOptions): plugrun.Schema
+---@field map fun(items: plugrun.Schema, options?: plugrun.SchemaOptions): plugrun.Schema
+---@field object fun(fields: table<string, plugrun.Schema>, options?: plugrun.SchemaOptions): plugrun.Schema
+---@field toJsonSchema fun(schema: plugrun.Schema): table
+
+---Its functions are called with a dot, and only while its hook runs.
+---@class plugrun.Ctx
+---@field inputs table<string, any> read-only
+---@field session plugrun.Session
+---@field run plugrun.Run
+---@field agent plugrun.Agent
+---@field outputs table<string, table<string, any>> by plug id; at teardown, the last values
+---@field state plugrun.State
+---@field log plugrun.Log
+---@field host plugrun.Host
+---@field exec fun(command: plugrun.Words, options?: plugrun.RunOptions): plugrun.Result starts it as the agent will be, and raises with its last output if it fails
+---@field setOutput fun(name: string, value: any)
+---@field resourceName fun(options?: { max?: integer, separator?: string }): string the same on each run, and no other session's; 63 and "-" by default
+---@field privateDir fun(): string a folder for this plug and session, which goes when the session ends
+---@field secret fun(value: string): string masked from now on, and never stored
+---@field holdsSecret fun(value: any): boolean
+---@field defer fun(callback: fun()) runs when the hook ends, however it does; last first
+---@field pause fun(pause?: plugrun.Pause): plugrun.Pause return it from a hook or a handler
+---@field poll fun(check: (fun(): any), options?: { timeout?: plugrun.Duration, interval?: plugrun.Duration }): any the first true result
+---@field on fun(type: string, handler: fun(event: table): plugrun.Pause?) "*" matches every type
+
+---@class plugrun.Session
+---@field id string
+---@field parent? string
+---@field project string the config's folder
+
+---@class plugrun.Run
+---@field kind "start"|"resume"|"teardown"
+---@field number integer
+---@field recovered boolean the run before this one crashed
+---@field discard boolean this teardown may destroy unsaved work
+
+---How the agent, and the commands of plugs further in, will start.
+---@class plugrun.Agent
+---@field cwd string
+---@field env table<string, string|number|nil> reads through to the inherited one; nil unsets
+---@field command plugrun.Words?
+---@field wrap fun(command: plugrun.Words) goes in front of the command, inside outer wrappers
+
+---JSON, for this plug and session. A write is on the disk when it returns.
+---@class plugrun.State
+---@field get fun(key: string): any
+---@field set fun(key: string, value: any)
+---@field delete fun(key: string)
+
+---Each takes its arguments as `print` does. `debug` goes to the journal only.
+---@class plugrun.Log
+---@field debug fun(...: any)
+---@field info fun(...: any)
+---@field warn fun(...: any)
+---@field error fun(...: any)
+
+---@class plugrun.Host
+---@field fs plugrun.Fs
+---@field process plugrun.Processes
+---@field clock plugrun.Clock
+---@field env plugrun.Env
+---@field random plugrun.Random
+---@field lock plugrun.Locks
+
+---@class plugrun.Stat
+---@field type "file"|"directory"|"symlink"|"other"
+---@field mode plugrun.Mode
+---@field size integer
+---@field modified integer milliseconds since 1970
+---@field identity string differs for a file that was made anew under the same name
+
+---Relative paths resolve against the config's folder.
+---@class plugrun.Fs
+---@field mkdir fun(path: string, options?: { recursive?: boolean, mode?: plugrun.Mode }): boolean false if it held somebody else's contents, which `rm` will leave
+---@field rm fun(path: string, options?: { recursive?: boolean, force?: boolean }) with `force`, it may be missing
+---@field stat fun(path: string, options?: { follow?: boolean }): plugrun.Stat
+---@field exists fun(path: string): boolean a broken link does
+---@field readFile fun(path: string): string
+---@field writeFile fun(path: string, contents: string, options?: { append?: boolean, exclusive?: boolean, durable?: boolean, mode?: plugrun.Mode })
+---@field readdir fun(path: string): string[] sorted
+---@field rename fun(from: string, to: string)
+---@field copy fun(from: string, to: string) a file or a tree, with links and modes; it can be run again
+---@field symlink fun(target: string, path: string)
+---@field readlink fun(path: string): string
+---@field chmod fun(path: string, mode: plugrun.Mode)
+
+---@class plugrun.ProcessOptions
+---@field cwd? string
+---@field env? table<string, string|number|false> false unsets
+---@field input? string
+---@field echo? boolean show and log the output as it comes; `stdout` is then only its end
+---@field terminal? boolean it may ask the user for something
+---@field asAgent? boolean with the agent's folder, environment and wrappers, as `exec` does
+
+---@class plugrun.RunOptions: plugrun.ProcessOptions
+---@field timeout? plugrun.Duration
+
+---@class plugrun.SpawnOptions: plugrun.ProcessOptions
+---@field lifetime? "run"|"session"|"job"
+---@field name? string names its log; spawning a "session" process of that name again finds it
+
+---@class plugrun.Result
+---@field code? integer
+---@field signal? integer
+---@field stdout string
+---@field stderr string
+
+---@class plugrun.Processes
+---@field run fun(command: plugrun.Words, options?: plugrun.RunOptions): plugrun.Result in the config's folder
+---@field spawn fun(command: plugrun.Words, options?: plugrun.SpawnOptions): plugrun.Process a job gives no handle
+
+---@class plugrun.Process
+---@field pid? integer missing if an earlier run started it
+---@field wait fun(options?: { timeout?: plugrun.Duration }): plugrun.Result
+---@field stop fun() ends it with all its descendants
+---@field running fun(): boolean
+---@field output fun(): string the last 64 KiB of both streams, masked
+
+---@class plugrun.Clock
+---@field now fun(): integer milliseconds since 1970
+---@field sleep fun(duration: plugrun.Duration)
+
+---@class plugrun.Env
+---@field get fun(name: string): string?
+
+---@class plugrun.Random
+---@field bytes fun(count: integer): string
+---@field hex fun(bytes: integer): string
+---@field integer fun(low: integer, high: integer): integer
+
+---Shared by every session on the machine, and released when the hook ends at the latest.
+---@class plugrun.Locks
+---@field acquire fun(name: string, options?: { timeout?: plugrun.Duration })
+---@field release fun(name: string)
+---@field with fun(name: string, action: (fun(): ...), options?: { timeout?: plugrun.Duration }): ...
+
+return plugrun

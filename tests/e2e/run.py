@@ -1,0 +1,41 @@
+"""Runs the end-to-end tests, several at a time. Usage: run.py BUILD_FOLDER [NAME_PART...]"""
+
+import ctypes
+import multiprocessing
+import os
+import sys
+import unittest
+from pathlib import Path
+
+PR_SET_CHILD_SUBREAPER = 36
+WORKERS = 4
+
+
+def flatten(suite):
+    for item in suite:
+        yield from flatten(item) if isinstance(item, unittest.TestSuite) else [item]
+
+
+def run_one(index):
+    # Whatever a test leaves behind stays a descendant of this worker, where it can be seen.
+    ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    test, result = TESTS[index], unittest.TestResult()
+    test.run(result)
+    failures = "".join(f"FAILED {each}\n{text}" for each, text in result.errors + result.failures)
+    skips = "".join(f"SKIPPED {test.id()}: {why}\n" for _, why in result.skipped)
+    return ("failed" if failures else "skipped" if skips else "passed"), failures or skips
+
+
+os.environ["PLUGRUN_BUILD"] = str(Path(sys.argv[1]).resolve())
+TESTS = [
+    test
+    for test in flatten(unittest.defaultTestLoader.discover(str(Path(__file__).parent)))
+    if any(part in test.id() for part in sys.argv[2:] or [""])
+]
+counts = {"passed": 0, "failed": 0, "skipped": 0}
+with multiprocessing.get_context("fork").Pool(WORKERS) as pool:
+    for verdict, text in pool.imap_unordered(run_one, range(len(TESTS))):
+        counts[verdict] += 1
+        print(text, end="", flush=True)
+print(", ".join(f"{count} {verdict}" for verdict, count in counts.items()))
+sys.exit(1 if counts["failed"] or not counts["passed"] else 0)

@@ -1,0 +1,49 @@
+"""Every example in the manual, run in order in an empty project. In output, ... matches anything."""
+
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+from harness import REPO, Case
+
+PIECES = re.compile(r"<!-- (\w+): (\S+) -->|^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
+
+
+class Docs(Case):
+    def run_console(self, block):
+        for step in re.split(r"(?m)^\$ ", block)[1:]:
+            command, expected = step.split("\n", 1)
+            env = {"PLUGRUN_SOURCE": str(REPO)}
+            output = self.shell(command, env=env, stderr=subprocess.STDOUT).stdout
+            pattern = ".*".join(map(re.escape, expected.split("...")))
+            self.assertRegex(output, re.compile(rf"\A{pattern}\Z", re.DOTALL), command)
+
+    def follow(self, page):
+        label = None
+        for mark, name, language, block in PIECES.findall(page.read_text()):
+            if mark in ("copy", "example"):
+                shutil.copy(REPO / name, self.project)
+            if mark:
+                label = (mark, name)
+                continue
+            if language == "console":
+                self.run_console(block)
+            elif language != "sh":
+                self.assertIsNotNone(label, f"no test runs this:\n{block}")
+                if label[0] == "example":
+                    self.assertEqual(block, (REPO / label[1]).read_text())
+                else:
+                    self.write(label[1], block)
+            label = None
+
+    def test_links_lead_somewhere(self):
+        for page in PAGES:
+            for target in re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text()):
+                self.assertTrue((page.parent / Path(target)).exists(), f"{page}: {target}")
+
+
+for each in PAGES:
+    if "```" in each.read_text():
+        setattr(Docs, f"test_{each.stem}", lambda self, page=each: self.follow(page))

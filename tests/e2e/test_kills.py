@@ -1,0 +1,142 @@
+"""Seeded kills of many sessions at once, and power loss. $PLUGRUN_KILLS sets how many kills."""
+
+import os
+import random
+import shutil
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+from harness import Case, descendants, use
+
+KILLS = int(os.environ.get("PLUGRUN_KILLS", 160))
+SEED = int(os.environ.get("PLUGRUN_SEED", 1))
+AT_ONCE = 16
+
+SERVICE = """
+    ctx.host.process.spawn({ 'sleep', '1000' }, { lifetime = 'session', name = 'server' })
+    ctx.state.set('runs', (ctx.state.get('runs') or 0) + 1)
+    next()"""
+AGENT = "echo $PLUGRUN_RUN_NUMBER >> work; (setsid sleep 1001 &); sleep 0.01"
+
+
+class Kills(Case):
+    def attempt(self, chance, *command):
+        """Runs a command, usually with a kill at a counted call or after a random time."""
+        way = chance.choice(["call", "call", "time", "group", "none"])
+        env = self.faults(kill_at=chance.randint(1, 150)) if way == "call" else {}
+        runner = self.spawn(*command, env=env)
+        if way in ("time", "group"):
+            time.sleep(chance.random() * 0.15)
+            (os.kill if way == "time" else os.killpg)(runner.pid, signal.SIGKILL)
+        result = self.finish(runner, None)
+        killed = result.returncode == -signal.SIGKILL
+        self.assertTrue(killed or result.returncode == 0 or "no session" in result.stderr, result)
+        return killed
+
+    def live_through_kills(self, worker):
+        chance, kills, made = random.Random(SEED * 1000 + worker), 0, []
+        while kills < KILLS / AT_ONCE:
+            id = f"w{worker}-{len(made)}"
+            kills += self.attempt(chance, "start", id)
+            for _ in range(chance.randint(0, 2)):
+                work = self.root / id / "work"
+                before = work.read_text() if work.exists() else ""
+                kills += self.attempt(chance, "resume", id)
+                self.assertTrue(not before or work.read_text().startswith(before))
+            made.append((id, (self.root / id).exists()))
+            for _ in range(chance.randint(0, 2)):
+                kills += self.attempt(chance, "teardown", id)
+        return made
+
+    def test_nothing_is_left_or_forgotten(self):
+        database = f"{self.root}/$PLUGRUN_SESSION.db"
+        self.config(
+            use("dir", root=self.root),
+            use(self.scratch(), root=self.top / "scratch"),
+            use("shell", setup=f"touch {database}; sleep 1002 &", teardown=f"rm -f {database}"),
+            use(self.plug("service", SERVICE)),
+            agent={"command": ["sh", "-c", f"cd $PLUGRUN_DIR_PATH; {AGENT}"]},
+        )
+        with ThreadPoolExecutor(AT_ONCE) as pool:
+            made = sum(pool.map(self.live_through_kills, range(AT_ONCE)), [])
+
+        self.plugrun("gc")
+        statuses = {session["id"]: session["status"] for session in self.json("list", "--all")}
+        self.assertLessEqual(set(statuses.values()), {"paused", "crashed", "ended"})
+        self.assertLessEqual({id for id, had_folder in made if had_folder}, set(statuses))
+        self.plugrun("teardown", *statuses)
+        self.assertEqual(descendants(), {})
+        self.assertEqual(self.left() + list(self.top.glob("scratch/*")), [])
+        self.assertEqual(list(self.home.glob("work/*")), [])
+        for id in statuses:
+            types = [event["type"] for event in self.events(id)]
+            closed = types.count("run.finished") + types.count("run.crashed")
+            self.assertEqual((types.count("run.started"), types[-1]), (closed, "session.ended"))
+
+
+class PowerLoss(Case):
+    """The store falls back to what was synced, while everything else on the disk stays."""
+
+    def lose_power_at(self, step, *command):
+        synced = self.top / "synced"
+        shutil.rmtree(synced, ignore_errors=True)
+        synced.mkdir()
+        for name in ("store.db", "store.db-wal"):
+            if (self.home / name).exists():
+                shutil.copy(self.home / name, synced)
+        env = self.faults(kill_at=step, synced=synced)
+        result = self.plugrun(*command, env=env, status=None)
+        self.wait_for(lambda: not descendants())
+        for file in self.home.glob("store.db-[sw]*"):
+            file.unlink()
+        shutil.copytree(synced, self.home, dirs_exist_ok=True)
+        store = sqlite3.connect(self.home / "store.db", isolation_level=None)
+        store.execute("UPDATE sessions SET runner = 'another-boot.1.1.1'")
+        store.close()
+        return result.returncode == 0
+
+    def test_no_resource_is_forgotten(self):
+        chosen = "ctx.setOutput('name', ctx.host.random.hex(4)); next()"
+        nested = "ctx.agent.cwd .. '/../' .. ctx.session.id .. '.beside'"
+        self.config(
+            use(self.scratch(), id="first", root=self.root / "first"),
+            use(self.plug("chooser", chosen)),
+            use(self.scratch(), id="named", root=f"{self.root}/{{{{ chooser.name }}}}"),
+            use(
+                self.plug(
+                    "beside",
+                    f"fs.writeFile({nested}, ''); next()",
+                    f"next(); fs.rm({nested}, {{ force = true }})",
+                )
+            ),
+            use(self.scratch(), id="last", root=self.root / "last"),
+        )
+        self.plugrun("start", "warm-up", "--rm")
+        for step in range(1, 1000):
+            finished = self.lose_power_at(step, "start", f"s{step}", "--", "touch", "work")
+            if finished:
+                self.assertEqual(self.status(f"s{step}"), "paused")
+            teardown = self.plugrun("teardown", f"s{step}", status=None)
+            self.assertTrue(teardown.returncode == 0 or "no session" in teardown.stderr, teardown)
+            self.assertEqual(list(self.root.glob("*/*")), [], f"after a loss at step {step}")
+            if finished:
+                break
+        self.assertTrue(finished and step > 50)
+
+    def test_state_that_was_acknowledged_survives(self):
+        kill = "ctx.exec({ 'sh', '-c', 'kill -9 $(ps -o ppid= -p $PPID)' })"
+        self.config(
+            use(
+                self.plug(
+                    "p",
+                    "trace(tostring(ctx.state.get('id')))\n"
+                    f"if ctx.run.number == 1 then ctx.state.set('id', 7); {kill} end next()",
+                )
+            )
+        )
+        self.plugrun("list")
+        self.assertFalse(self.lose_power_at(0, "start", "s"))
+        self.plugrun("resume", "s")
+        self.assertEqual(self.trace(), ["nil", "7"])
