@@ -25,6 +25,7 @@ enum {
     // teardown which makes room can both be journalled.
     RESERVE_PIECES = 8,
     RESERVE_PIECE_SIZE = 128 * 1024,
+    MOST_PIECES_FOR_A_WRITE = 3,
 };
 
 static Error *full_disk(const Database *database) {
@@ -130,6 +131,8 @@ static Error *attempt(Database *database, const Work *work) {
 
 // A write that did not fit leaves the log as large as the disk allowed.
 static void shrink_log(Database *database) {
+    for (int room = 0; room < CHECKPOINT_SIZE; room += RESERVE_PIECE_SIZE)
+        spend_reserve(database);
     sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_TRUNCATE, NULL, NULL);
 }
 
@@ -137,13 +140,13 @@ static Error *exclusively(Database *database, Error *(*step)(Database *, const W
                           const Work *work) {
     TRY(lock(database, LOCK_BRIEFLY));
     Error *error = step(database, work);
-    if (error_is(error, "ENOSPC")) {
+    for (int spent = 0; error_is(error, "ENOSPC") && spent < MOST_PIECES_FOR_A_WRITE; spent++) {
         error_free(error);
         spend_reserve(database);
-        shrink_log(database);
-        if (error_is(error = step(database, work), "ENOSPC"))
-            shrink_log(database);
+        error = step(database, work);
     }
+    if (error_is(error, "ENOSPC"))
+        shrink_log(database);
     return error_first(error, lock(database, LOCK_RELEASE));
 }
 
