@@ -82,6 +82,19 @@ static Error *from_cjson(Arena *arena, const cJSON *node, int depth, const Value
     return cJSON_IsObject(node) ? find_repeated_key(container) : NULL;
 }
 
+static const char *likely_cause(Bytes text, const char *place) {
+    const char *before = place;
+    while (before > text.data && strchr(" \t\r\n}]", before[-1]))
+        before--;
+    if (!text.data[strspn(text.data, " \t\r\n")])
+        return "this is not valid JSON: it is empty";
+    if (before > text.data && before[-1] == ',' && (!*place || strchr(" \t\r\n}]", *place)))
+        return "this is not valid JSON: a comma has nothing after it";
+    if (*place == '/' || (place > text.data && place[-1] == '/'))
+        return "this is not valid JSON, which has no comments";
+    return "this is not valid JSON";
+}
+
 Error *json_parse(Arena *arena, Bytes text, const Value **value) {
     if (!text_is_valid(text))
         return error_new(E_BAD_INPUT, "the text is not valid UTF-8");
@@ -91,7 +104,7 @@ Error *json_parse(Arena *arena, Bytes text, const Value **value) {
     const char *end = text.data;
     cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
     if (!tree)
-        return error_at(text, end, "this is not valid JSON");
+        return error_at(text, end, likely_cause(text, end));
     Error *error = from_cjson(arena, tree, 0, value);
     cJSON_Delete(tree);
     return error;

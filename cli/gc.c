@@ -22,11 +22,10 @@ static void note(Sweep *sweep, const char *action, const char *subject, const ch
     value_add(line, "done", value_boolean(ok && !sweep->dry));
     value_push(sweep->report, line);
     if (!sweep->cli->json)
-        printf("%s: %s%s\n", harmless(&sweep->cli->arena, subject, false),
-               sweep->dry ? "would "
-               : ok       ? "did "
-                          : "failed to ",
-               in_words);
+        printf("%s: %s: %s\n", harmless(&sweep->cli->arena, subject, false), in_words,
+               sweep->dry ? "to do"
+               : ok       ? "done"
+                          : "failed");
     fflush(stdout);
     if (!ok)
         sweep->cli->exit_status = EXIT_FAILURE;

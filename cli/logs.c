@@ -11,7 +11,7 @@ static Error *check_name(Cli *cli, const Session *session, const OutputLog *log)
             PUSH(&cli->arena, &of_plugs, *name);
     if (text_index(of_plugs.items, log->name) >= 0)
         return NULL;
-    return error_new(E_BAD_INPUT, "session %s has no log \"%s\"%s", session->id, log->name,
+    return error_new(E_BAD_INPUT, "session %s has no output from \"%s\"%s", session->id, log->name,
                      text_suggest(&cli->arena, log->name, of_plugs.items));
 }
 
@@ -32,6 +32,8 @@ static Error *logs(Cli *cli) {
         cli_print_json(result);
         return NULL;
     }
+    if (!contents.size)
+        reporter_say(&cli->reporter, DIM, "the agent has written nothing, or only to a terminal");
     if (cut)
         reporter_say(&cli->reporter, DIM, "this is only the last %zu MiB", contents.size >> 20);
     fwrite(buffer_text(&contents), 1, contents.size, stdout);

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <getopt.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -166,6 +167,12 @@ int main(int argc, char **argv) {
                                                          : EXIT_FAILURE;
     }
     error_free(error);
+    bool by_ctrl_c = cli.exit_status == EXIT_SIGNAL + SIGINT &&
+                     cli.runner.agent_routes[STREAM_OUT] == ROUTE_INHERIT;
     cli_close(&cli);
+    if (by_ctrl_c && getsid(0) != getpid()) { // or the shell's loop would go on to its next turn
+        signal(SIGINT, SIG_DFL);
+        raise(SIGINT);
+    }
     return cli.exit_status;
 }

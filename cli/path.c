@@ -11,7 +11,8 @@ static Error *path(Cli *cli) {
     const char *folder = value_get_text(description, "path");
     if (!folder)
         return error_new(E_WRONG_STATUS, "session %s has %s", session.id,
-                         session.status == STATUS_ENDED ? "ended" : "no folder yet");
+                         session.status == STATUS_ENDED ? "ended"
+                                                        : "no folder yet, or a secret in its path");
     if (cli->json)
         cli_print_json(value_string(&cli->arena, folder));
     else

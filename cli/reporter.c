@@ -24,8 +24,8 @@ static void clear_progress(Reporter *reporter) {
 static void print_line(Reporter *reporter, const char *line) {
     SCOPED_ARENA(scratch);
     clear_progress(reporter);
-    bool needs_break = reporter->mid_line && (reporter->json || style_is_terminal(STDERR_FILENO));
-    print(arena_printf(&scratch, "%s%s\n", needs_break ? "\n" : "", line));
+
+    print(arena_printf(&scratch, "%s%s\n", reporter->mid_line ? "\n" : "", line));
     reporter->mid_line = false;
 }
 
@@ -75,7 +75,7 @@ static void say_finished(Reporter *reporter, const char *id, const Value *data) 
                      "%s is still ending; run `plugrun teardown %s` again, or add %s", id, id,
                      text_equal(value_get_text(error, "code"), E_UNSAVED_WORK)
                          ? "--discard to give that work up"
-                         : "--force to go on past the failure");
+                         : "--reload for today's code of its plugs, or --force to go past");
 }
 
 static void say_ended(Reporter *reporter, const char *id, const Value *leftovers) {
@@ -109,7 +109,10 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
         say_log(reporter, data);
     } else if (text_equal(type, "plug.failed") &&
                !(event->seq && value_true(value_get(data, "decisive")))) {
-        say_failure(reporter, YELLOW, arena_printf(&scratch, "plug %s: ", plug),
+        say_failure(reporter, YELLOW,
+                    arena_printf(&scratch, "%splug %s: ",
+                                 value_true(value_get(data, "passed")) ? "going on past " : "",
+                                 plug),
                     value_get(data, "error"));
     } else if (!event->seq) {
         return;
@@ -132,13 +135,13 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
     }
 }
 
-static bool on_output(Observer *observer, Stream stream, Bytes bytes) {
+static int on_output(Observer *observer, Stream stream, Bytes bytes) {
     Reporter *reporter = (Reporter *)observer;
     int descriptor = stream == STREAM_OUT ? STDOUT_FILENO : STDERR_FILENO;
     clear_progress(reporter);
-    if (stream == STREAM_ERR || style_is_terminal(descriptor))
+    if (stream == STREAM_ERR || reporter->one_stream)
         reporter->mid_line = bytes.data[bytes.size - 1] != '\n';
-    return real_host_print(descriptor, bytes) == 0;
+    return real_host_print(descriptor, bytes);
 }
 
 static void on_progress(Observer *observer, const char *plug, Millis elapsed) {
@@ -169,11 +172,12 @@ void reporter_open(Reporter *reporter, bool json) {
 }
 
 // Two streams to one place share a pipe, or their order would be lost.
-void reporter_route_agent(Route routes[STREAM_COUNT]) {
+void reporter_route_agent(Reporter *reporter, Route routes[STREAM_COUNT]) {
     struct stat out, err;
     bool interactive = isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     bool same = fstat(STDOUT_FILENO, &out) == 0 && fstat(STDERR_FILENO, &err) == 0 &&
                 out.st_dev == err.st_dev && out.st_ino == err.st_ino;
+    reporter->one_stream = same;
     routes[STREAM_OUT] = interactive ? ROUTE_INHERIT : ROUTE_SINK;
     routes[STREAM_ERR] = interactive && isatty(STDERR_FILENO) ? ROUTE_INHERIT
                          : same                               ? ROUTE_MERGED

@@ -8,6 +8,7 @@ typedef struct {
     Observer observer;
     bool json;        // every event as a line, in place of words
     bool announce_id; // the user does not know it yet
+    bool one_stream;  // standard output and error go to the same place
     bool tearing_down;
     bool progress_shown, mid_line;
     Millis progress_at;
@@ -18,4 +19,4 @@ void reporter_say(Reporter *reporter, Style style, const char *format, ...) PRIN
 void reporter_error(Reporter *reporter, const Error *error);
 
 // Where the agent's output goes: straight to a terminal that it also reads, and else through here.
-void reporter_route_agent(Route routes[STREAM_COUNT]);
+void reporter_route_agent(Reporter *reporter, Route routes[STREAM_COUNT]);

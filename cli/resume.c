@@ -12,7 +12,7 @@ static Error *resume(Cli *cli) {
     Session session;
     Outcome outcome;
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
-    reporter_route_agent(cli->runner.agent_routes);
+    reporter_route_agent(&cli->reporter, cli->runner.agent_routes);
     real_host_arm_watchdog();
     real_host_catch_signals();
     TRY(lifecycle_resume(&cli->runner, &session, &options, &outcome));

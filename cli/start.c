@@ -13,7 +13,7 @@ static Error *start(Cli *cli) {
     TRY(config_load(cli, &plan));
     TRY(cli_open_store(cli));
     cli->reporter.announce_id = !id;
-    reporter_route_agent(cli->runner.agent_routes);
+    reporter_route_agent(&cli->reporter, cli->runner.agent_routes);
     real_host_catch_signals();
     TRY(lifecycle_start(&cli->runner, &plan, id, &options, &outcome));
     cli->exit_status = outcome.exit_status;

@@ -73,6 +73,7 @@ typedef struct {
     // It goes on when plugrun is gone. `on_output` then runs in another process, a copy of this
     // one, and must touch nothing but files.
     bool outlives;
+    bool ends_with_command; // its descendants are stopped as soon as it exits
 
     void *context;
     // Runs before the command does, which never starts if this fails or plugrun dies in it.
@@ -121,7 +122,8 @@ typedef struct {
     void (*wait)(Host *, Millis deadline);
     int (*interrupted)(Host *); // the signal that asked plugrun to stop, or 0
     // Names the code that is about to run, and ends plugrun if it is not back within `limit`.
-    void (*watch)(Host *, const char *who, Millis limit);
+    // If so, or if it crashes, the name is added as a line to the file `blame`, unless NULL.
+    void (*watch)(Host *, const char *who, Millis limit, const char *blame);
 
     int64_t (*micros)(Host *); // since 1970
     Millis (*steady)(Host *);

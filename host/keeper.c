@@ -193,6 +193,8 @@ static void watch_until_alone(Keeper *keeper) {
     sigaddset(&heard, SIGTERM);
     keeper->signals = signalfd(-1, &heard, SFD_CLOEXEC);
     while (reap(keeper)) {
+        if (!keeper->command && keeper->spec->ends_with_command)
+            begin_stopping(keeper);
         kill_when_due(keeper);
         listen_once(keeper, keeper->kill_at);
     }

@@ -34,8 +34,17 @@ void real_loop_close(void) {
     uv_loop_close(&loop);
 }
 
+static _Atomic Millis last_reading, skipped;
+
 Millis real_steady(Host *host) {
-    return (Millis)(uv_hrtime() / 1000000);
+    Millis now = (Millis)(uv_hrtime() / 1000000) - skipped;
+    last_reading = now;
+    return now;
+}
+
+// When it began is not known, only that the clock has not been read since.
+void real_steady_skip_suspension(void) {
+    skipped = (Millis)(uv_hrtime() / 1000000) - last_reading;
 }
 
 // A timer that is already due fires before the poll, which would then block with no timer left.

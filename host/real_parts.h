@@ -15,10 +15,11 @@ void real_loop_wake(void); // safe in a signal handler
 void real_loop_close(void);
 void real_wait(Host *, Millis deadline);
 Millis real_steady(Host *);
+void real_steady_skip_suspension(void); // safe in a signal handler
 
 // real_signals.c
 int real_interrupted(Host *);
-void real_watch(Host *, const char *who, Millis limit);
+void real_watch(Host *, const char *who, Millis limit, const char *blame);
 void real_signals_lend_keys(bool lent); // Ctrl-C, Ctrl-\ and Ctrl-Z are the agent's alone
 void real_signals_suspend(void);
 void real_signals_reset(void); // for a child that is about to exec

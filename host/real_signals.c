@@ -3,6 +3,7 @@
 #include "host/real_parts.h"
 
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
@@ -18,7 +19,8 @@ static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 static const int ignored_signals[] = {SIGPIPE, SIGXFSZ}; // these come back as errors instead
 
 static volatile sig_atomic_t interrupted_by, keys_lent;
-static const char *volatile watched;
+static const char *volatile watched, *volatile blame_file;
+static struct itimerval watch_timer;
 static bool armed;
 
 static void say(const char *text) {
@@ -38,7 +40,7 @@ static void on_stopping_signal(int number, siginfo_t *info, void *unused) {
     if (number == SIGINT && keys_lent && info->si_code == SI_KERNEL)
         return;
     int saved = errno;
-    Millis now = real_steady(NULL);
+    Millis now = (Millis)(uv_hrtime() / 1000000);
     if (number != STOP_SIGNAL && !first) {
         first = number;
         first_at = now;
@@ -52,20 +54,48 @@ static void on_stopping_signal(int number, siginfo_t *info, void *unused) {
     errno = saved;
 }
 
+static void lay_blame(void) {
+    int file = watched && blame_file ? open(blame_file, O_WRONLY | O_CREAT | O_APPEND, 0600) : -1;
+    if (file >= 0) {
+        descriptor_write_all(file, bytes_of(watched));
+        descriptor_write_all(file, bytes_of("\n"));
+    }
+}
+
 static void on_watchdog(int number) {
-    if (watched) {
+    sigset_t pending;
+    sigpending(&pending);
+    if (watched && !sigismember(&pending, SIGCONT)) {
+        lay_blame();
         last_words(watched, " ran past its timeout and cannot be stopped, so the runner ends");
         _exit(EXIT_WATCHDOG);
     }
 }
 
 static void on_crash(int number) {
+    lay_blame();
     last_words(watched ? watched : "the runner", " crashed");
     raise(number);
 }
 
+static void on_exit_from_plug(void) {
+    if (watched) {
+        lay_blame();
+        last_words(watched, " called exit()");
+        _exit(EXIT_WATCHDOG);
+    }
+}
+
+// Time spent suspended is nobody's fault.
+static void on_continue(int number) {
+    real_steady_skip_suspension();
+    setitimer(ITIMER_REAL, &watch_timer, NULL);
+}
+
 static void set_handler(int number, void (*handler)(int), int flags) {
-    sigaction(number, &(struct sigaction){.sa_handler = handler, .sa_flags = flags}, NULL);
+    struct sigaction action = {.sa_handler = handler, .sa_flags = flags};
+    sigaddset(&action.sa_mask, SIGCONT);
+    sigaction(number, &action, NULL);
 }
 
 static bool is_ignored(int number) {
@@ -89,6 +119,9 @@ void real_host_arm_watchdog(void) {
     for (size_t i = 0; i < COUNT(crash_signals); i++)
         set_handler(crash_signals[i], on_crash, (int)SA_RESETHAND);
     set_handler(SIGALRM, on_watchdog, SA_RESTART);
+    set_handler(SIGCONT, on_continue, SA_RESTART);
+    if (!armed)
+        atexit(on_exit_from_plug);
     armed = true;
 }
 
@@ -98,6 +131,7 @@ void real_signals_reset(void) {
             set_handler(stopping_signals[i], SIG_DFL, 0);
     for (size_t i = 0; i < COUNT(ignored_signals); i++)
         set_handler(ignored_signals[i], SIG_DFL, 0);
+    set_handler(SIGCONT, SIG_DFL, 0);
     sigset_t none;
     sigemptyset(&none);
     sigprocmask(SIG_SETMASK, &none, NULL);
@@ -124,14 +158,15 @@ int real_interrupted(Host *host) {
     return interrupted_by;
 }
 
-void real_watch(Host *host, const char *who, Millis limit) {
+void real_watch(Host *host, const char *who, Millis limit, const char *blame) {
     if (!armed)
         return;
-    struct itimerval timer = {0};
+    watch_timer = (struct itimerval){0};
     if (limit != NEVER)
-        timer.it_value = (struct timeval){limit / SECOND, limit % SECOND * 1000 + 1};
-    setitimer(ITIMER_REAL, &timer, NULL);
+        watch_timer.it_value = (struct timeval){limit / SECOND, limit % SECOND * 1000 + 1};
+    setitimer(ITIMER_REAL, &watch_timer, NULL);
     watched = who;
+    blame_file = blame;
 }
 
 int real_host_print(int descriptor, Bytes bytes) {

@@ -9,7 +9,8 @@
 #define MOUSE_OFF "\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1015l"
 #define FOCUS_AND_PASTE_OFF "\033[?1004l\033[?2004l"
 #define PLAIN_KEYS "\033[?1l\033>\033[>4;0m\033[<u"
-#define MAIN_SCREEN "\033[?2026l\033[?1047l\033[?25h\033[0m"
+// Entering the other screen first makes leaving it harmless, whichever one is showing.
+#define MAIN_SCREEN "\033[?2026l\033[?1049h\033[?1049l\033[?25h\033[0m"
 
 bool terminal_is_controlling(void) {
     int descriptor = open("/dev/tty", O_RDONLY | O_CLOEXEC);

@@ -41,10 +41,19 @@ void binding_push_notes(lua_State *L, Ctx *ctx) {
     lua_replace(L, -2);
 }
 
+// The owner may be seen through a read-only view.
+static bool is_called_with_colon(lua_State *L) {
+    if (!lua_istable(L, 1) || luaL_getmetafield(L, 1, "__index") == LUA_TNIL)
+        return lua_rawequal(L, 1, lua_upvalueindex(3));
+    bool is_view = lua_rawequal(L, -1, lua_upvalueindex(3));
+    lua_pop(L, 1);
+    return is_view || lua_rawequal(L, 1, lua_upvalueindex(3));
+}
+
 static int dispatch(lua_State *L) {
     Ctx *ctx = binding_check(L, lua_upvalueindex(1));
     const Method *method = lua_touserdata(L, lua_upvalueindex(2));
-    if (lua_rawequal(L, 1, lua_upvalueindex(3)))
+    if (is_called_with_colon(L))
         bridge_misuse(L, "call %s with a dot, not a colon", method->name);
     arena_reset(&ctx->results);
     return method->call(L, ctx);

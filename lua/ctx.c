@@ -228,8 +228,23 @@ static const Method functions[] = {
     {"holdsSecret", ctx_holds_secret},
 };
 
+static int index_absent_input(lua_State *L) {
+    const Schema *fields = lua_touserdata(L, lua_upvalueindex(1));
+    Arena *scratch = &bridge_of(L)->scratch;
+    const char *name = luaL_tolstring(L, 2, NULL);
+    if (lua_type(L, 2) == LUA_TSTRING && !schema_field(fields, name))
+        bridge_misuse(L, "the plug has no input \"%s\"%s", name,
+                      text_suggest(scratch, name, schema_field_names(scratch, fields).items));
+    return 0;
+}
+
 static void push_inputs(lua_State *L, Ctx *ctx) {
     values_push(L, ctx->inputs);
+    lua_createtable(L, 0, 1);
+    lua_pushlightuserdata(L, (void *)ctx->link->plug->inputs);
+    lua_pushcclosure(L, index_absent_input, 1);
+    lua_setfield(L, -2, "__index");
+    lua_setmetatable(L, -2);
     values_make_read_only(L, "ctx.inputs");
 }
 
@@ -252,6 +267,10 @@ static void push_run(lua_State *L, Ctx *ctx) {
     values_make_read_only(L, "ctx.run");
 }
 
+static void push_plug_id(lua_State *L, Ctx *ctx) {
+    lua_pushstring(L, ctx->info.plug_id);
+}
+
 static void push_agent(lua_State *L, Ctx *ctx) {
     binding_push_proxy(L, ctx, agent_metamethods);
 }
@@ -260,6 +279,7 @@ static void push_state(lua_State *L, Ctx *ctx) {
     static const Method methods[] = {
         {"get", state_get}, {"set", state_set}, {"delete", state_delete}, {0}};
     binding_push_table(L, ctx, methods);
+    values_make_read_only(L, "ctx.state, which has get and set,");
 }
 
 static void push_log(lua_State *L, Ctx *ctx) {
@@ -301,8 +321,9 @@ static const struct {
     const char *name;
     void (*push)(lua_State *, Ctx *);
 } parts[] = {
-    {"inputs", push_inputs}, {"session", push_session}, {"run", push_run},   {"agent", push_agent},
-    {"state", push_state},   {"log", push_log},         {"host", push_host},
+    {"inputs", push_inputs}, {"session", push_session}, {"run", push_run},
+    {"agent", push_agent},   {"state", push_state},     {"log", push_log},
+    {"host", push_host},     {"plugId", push_plug_id},
 };
 
 static void push_part(lua_State *L, Ctx *ctx, const char *name) {
@@ -334,6 +355,7 @@ static int index_ctx(lua_State *L) {
     arena_reset(&ctx->results);
     if (text_equal(name, "outputs")) { // never kept, since they change
         values_push(L, plugrun_outputs(ctx));
+        values_make_read_only(L, "ctx.outputs");
         return 1;
     }
     push_part(L, ctx, name);

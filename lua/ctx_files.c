@@ -48,6 +48,7 @@ static int fs_stat(lua_State *L, Ctx *ctx) {
     value_add_string(result, "mode", arena_printf(&ctx->results, "%03o", stat.mode));
     value_add_number(result, "size", (double)stat.size);
     value_add_number(result, "modified", (double)stat.modified);
+    value_add_number(result, "created", (double)stat.created);
     value_add_string(result, "identity", stat.identity);
     values_push(L, result);
     return 1;

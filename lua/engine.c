@@ -119,11 +119,19 @@ static int push_environment(lua_State *L, const char *folder) {
     return lua_gettop(L);
 }
 
+// Lua shows a character that it cannot print as <\194>.
+static void raise_syntax_error(lua_State *L) {
+    if (strstr(lua_tostring(L, -1), "near '<\\"))
+        lua_pushfstring(L, "%s, which is not plain ASCII; is it a curly quote or a no-break space?",
+                        lua_tostring(L, -1));
+    lua_error(L);
+}
+
 static void run_source(lua_State *L, Bytes source, const char *chunk_name, int environment) {
     size_t shebang = source.size && *source.data == '#' ? strcspn(source.data, "\n") : 0;
     if (luaL_loadbufferx(L, source.data + shebang, source.size - shebang, chunk_name, "t") !=
         LUA_OK)
-        lua_error(L);
+        raise_syntax_error(L);
     lua_pushvalue(L, environment);
     lua_setupvalue(L, -2, 1);
     lua_call(L, 0, 1);
@@ -172,8 +180,11 @@ static int load_file(lua_State *L) {
         bridge_misuse(L, "%s must end with `return plugrun.definePlug({ ... })`", shown);
     if (loading->config && !lua_istable(L, -1))
         bridge_misuse(L, "%s must end with `return { plugs = { ... } }`", shown);
-    if (loading->config)
+    if (loading->config) {
         *loading->config = values_check(L, -1, engine->bundle->arena, shown);
+        lua_pushnil(L); // a plug must load the config's modules anew, for them to be frozen with it
+        lua_setfield(L, LUA_REGISTRYINDEX, FILES_KEY);
+    }
     return 0;
 }
 
@@ -183,9 +194,9 @@ static Error *load(Engine *engine, const char *project, Bundle *bundle, Loading 
         open_state(engine);
     engine->bundle = bundle;
     engine->project = project;
-    host->ops->watch(host, loading.path, LOADING_LIMIT);
+    host->ops->watch(host, loading.path, LOADING_LIMIT, NULL);
     Error *error = bridge_call(bridge_of(engine->L), NULL, load_file, &loading);
-    host->ops->watch(host, NULL, NEVER);
+    host->ops->watch(host, NULL, NEVER, NULL);
     engine->bundle = NULL;
     return error;
 }

@@ -13,6 +13,7 @@ typedef struct {
     const char *path;
     const char *identity;   // NULL if nothing is there
     const char *remembered; // NULL before the first one was made
+    int64_t created;
     bool is_folder, is_link;
 } Place;
 
@@ -32,6 +33,7 @@ static plugrun_error *inspect(plugrun_ctx *ctx, Place *place) {
     plugrun_stat stat;
     PLUGRUN_TRY(plugrun_fs_stat(ctx, place->path, NULL, &stat));
     place->identity = stat.identity;
+    place->created = stat.created;
     place->is_folder = strcmp(stat.type, "directory") == 0;
     place->is_link = strcmp(stat.type, "symlink") == 0;
     return NULL;
@@ -52,10 +54,14 @@ static plugrun_error *find_stranger(plugrun_ctx *ctx, const Place *place, bool *
     return NULL;
 }
 
-static plugrun_error *remember(plugrun_ctx *ctx, void *unused) {
+// A folder that is older than ours was moved here, not made here.
+static plugrun_error *remember(plugrun_ctx *ctx, void *oldest) {
     Place place;
     PLUGRUN_TRY(inspect(ctx, &place));
-    if (!place.is_folder || is_remembered(&place))
+    if (!place.is_folder || place.created < *(int64_t *)oldest)
+        return NULL;
+    *(int64_t *)oldest = place.created;
+    if (is_remembered(&place))
         return NULL;
     return plugrun_state_set(ctx, FOLDER_KEY, plugrun_string(ctx, place.identity));
 }
@@ -69,9 +75,13 @@ static plugrun_error *on_session(plugrun_ctx *ctx) {
         return plugrun_fail("EEXIST",
                             "%s is already there, and is not this session's; move it away%s",
                             place.path, place.remembered ? "" : ", or choose another id");
+    if (place.remembered && !place.identity)
+        plugrun_log(ctx, PLUGRUN_WARN, "%s was gone, and is made again, empty", place.path);
     PLUGRUN_TRY(plugrun_fs_mkdir(ctx, place.path, &(plugrun_fs_options){.recursive = true}, NULL));
-    PLUGRUN_TRY(remember(ctx, NULL));
-    plugrun_defer(ctx, remember, NULL); // if the agent makes the folder anew, that one is ours too
+    int64_t *oldest = plugrun_allocate(ctx, sizeof *oldest);
+    PLUGRUN_TRY(remember(ctx, oldest));
+    plugrun_defer(ctx, remember,
+                  oldest); // if the agent makes the folder anew, that one is ours too
     PLUGRUN_TRY(plugrun_agent_set_cwd(ctx, place.path));
     PLUGRUN_TRY(plugrun_set_output(ctx, "path", plugrun_string(ctx, place.path)));
     return plugrun_next(ctx);

@@ -40,7 +40,20 @@ local function outputFile(ctx)
   return ctx.privateDir() .. "/outputs"
 end
 
----Sets the outputs that a script has written, even one that failed or was killed: the teardown
+---What scripts had written when their runner was killed. It may hold a secret that only that run
+---knew to be one, so it never becomes an output: it waits here for the teardown script.
+---@param ctx plugrun.Ctx
+---@return string file
+local function gatherOrphanedOutputs(ctx)
+  local fs, file, orphans = ctx.host.fs, outputFile(ctx), ctx.privateDir() .. "/orphans"
+  if fs.exists(file) then
+    fs.writeFile(orphans, fs.readFile(file) .. "\n", { append = true, mode = "600" })
+    fs.rm(file)
+  end
+  return orphans
+end
+
+---Sets the outputs that a script has written, even one that failed or was stopped: the teardown
 ---script may need them. The file goes at once, since it may hold a secret.
 ---@param ctx plugrun.Ctx
 ---@return table<string, string> outputs
@@ -68,6 +81,7 @@ local function runScript(ctx, name)
   local result = ctx.host.process.run({ "sh", "-ec", ctx.inputs[name], name }, {
     asAgent = true,
     echo = true,
+    terminal = ctx.inputs.terminal,
     env = { PLUGRUN_OUTPUT = file },
   })
   local outputs, mistake = collectOutputs(ctx)
@@ -114,13 +128,14 @@ return plugrun.definePlug({
     setup = script("Runs on each run, until it has succeeded once."),
     session = script("Runs on each start and resume, after setup."),
     teardown = script("Runs at teardown, after the plugs further in."),
+    terminal = s.boolean({ default = false, description = "The scripts may ask the user things." }),
   }),
 
   onSession = function(ctx, next)
+    local orphans = gatherOrphanedOutputs(ctx)
     ctx.defer(function()
       collectOutputs(ctx)
     end)
-    collectOutputs(ctx)
     local remembered = ctx.inputs.setup and ctx.state.get("setup")
     for name, value in pairs(remembered or {}) do
       ctx.setOutput(name, value)
@@ -131,14 +146,21 @@ return plugrun.definePlug({
     if ctx.inputs.session then
       runScript(ctx, "session")
     end
+    ctx.host.fs.rm(orphans, { force = true })
     next()
   end,
 
   onTeardown = function(ctx, next)
-    collectOutputs(ctx)
     next()
-    if ctx.inputs.teardown then
-      runScript(ctx, "teardown")
+    if not ctx.inputs.teardown then
+      return
     end
+    local orphans = gatherOrphanedOutputs(ctx)
+    local text = ctx.host.fs.exists(orphans) and ctx.host.fs.readFile(orphans) or ""
+    for name, value in pairs((parseOutputs(text))) do
+      local variable = ("PLUGRUN_%s_%s"):format(ctx.plugId, name):upper():gsub("-", "_")
+      ctx.agent.env[variable] = value
+    end
+    runScript(ctx, "teardown")
   end,
 })

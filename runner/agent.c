@@ -1,5 +1,6 @@
 #include "runner/agent.h"
 
+#include "base/path.h"
 #include "host/files.h"
 #include "runner/command.h"
 #include "runner/environment.h"
@@ -7,12 +8,18 @@
 #include "runner/inputs.h"
 
 #include <signal.h>
+#include <string.h>
 
-static Error *explain_spawn_failure(Run *run, const char *program, Error *error) {
+static Error *explain_spawn_failure(Run *run, const CommandSpec *spec, Error *error) {
     if (error_is(error, "ENOENT")) {
         error_free(error);
         run->exit_status = EXIT_NOT_FOUND;
-        return error_new(E_AGENT_NOT_FOUND, "agent: %s: no such program", program);
+        const char *path = path_resolve(&run->arena, spec->cwd, spec->argv[0]);
+        if (!strchr(spec->argv[0], '/'))
+            return error_new(E_AGENT_NOT_FOUND, "agent: %s: no such program", spec->argv[0]);
+        return error_new(E_AGENT_NOT_FOUND, "agent: %s: %s", path,
+                         files_exist(run->host, path) ? "the interpreter that it names is missing"
+                                                      : "no such program");
     }
     if (error_is(error, "EACCES") || error_is(error, "ENOEXEC") || error_is(error, "ENOTDIR")) {
         run->exit_status = EXIT_NOT_RUNNABLE;
@@ -46,11 +53,12 @@ static Error *run_command(Run *run, Command *command) {
     bool paused = false;
     Error *error = command_start(command);
     if (error)
-        return explain_spawn_failure(run, command->spec.argv[0], error);
+        return explain_spawn_failure(run, &command->spec, error);
     run->agent_ran = true;
     error = attend(run, command, &paused);
     error = error_first(error, command_end(command));
     note_exit(run, &command->last, paused || error);
+    error = error_first(error, error_system(command->relay_failure, "pass on the agent's output"));
     return error ? error : hook_deliver_events(run, &paused);
 }
 

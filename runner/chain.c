@@ -1,10 +1,12 @@
 #include "runner/chain.h"
 
 #include "base/text.h"
+#include "host/files.h"
 #include "runner/hook.h"
 #include "runner/inputs.h"
 #include "runner/process_records.h"
-#include "runner/secret_inputs.h"
+
+#include <string.h>
 
 static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent);
 
@@ -17,8 +19,7 @@ static void hand_inward(Ctx *ctx) {
     Arena *arena = &ctx->run->arena;
     bool moved = !text_equal(ctx->agent.cwd, value_text(entry->cwd));
     entry_set(entry, arena, &entry->inner_cwd, moved ? value_string(arena, ctx->agent.cwd) : NULL);
-    entry_set(entry, arena, &entry->made, NULL);
-    entry_set_flag(entry, &entry->unseen, false);
+    entry->unseen = true; // whatever the inside makes is the session's own
     entry_set_flag(entry, &entry->settled, true);
 }
 
@@ -62,19 +63,28 @@ Error *plugrun_pause(Ctx *ctx, Pause pause) {
     return NULL;
 }
 
+static bool took_a_runner_down(Ctx *ctx) {
+    Bytes names = {0};
+    return !error_dropped(files_read(ctx->run->host, &ctx->arena, ctx->run->blame_file, &names)) &&
+           strstr(names.data, arena_printf(&ctx->arena, "%s\n", ctx->title));
+}
+
 static Error *call_hook(Ctx *ctx) {
     const plugrun_plug *plug = ctx->link->plug;
     bool teardown = ctx->run->kind == RUN_TEARDOWN;
     if (!plug)
         return error_advise(error_new(E_BAD_PLUG, "%s", ctx->link->broken),
                             "--reload takes today's code in place of the frozen copy");
+    if (ctx->run->options.force && !ctx->run->options.reload && took_a_runner_down(ctx))
+        return error_new(E_CRASHED,
+                         "it crashed or hung in an earlier teardown, and is passed over");
     TRY(teardown ? inputs_enter_teardown(ctx) : inputs_enter_session(ctx));
     plugrun_hook *hook = teardown ? plug->on_teardown : plug->on_session;
     TRY((hook ? hook : plugrun_next)(ctx));
     if (ctx->misuse || ctx->abort || ctx->called_next || ctx->paused)
         return error_copy(ctx->misuse);
     return error_new(E_MISUSE, "it returned without calling next()%s",
-                     teardown ? "" : "; to stop the chain on purpose, return ctx.pause({ ... })");
+                     teardown ? "" : "; to stop the chain on purpose, return a pause");
 }
 
 static bool is_same_failure(const Error *a, const Error *b) {
@@ -95,6 +105,7 @@ static Error *judge_failure(Ctx *ctx, Error *error) {
     Value *event = ctx_event(ctx, "plug.failed");
     value_add(event, "error", error_to_value(event->arena, error));
     value_add(event, "decisive", value_boolean(!tolerated && !ctx->inner_failure));
+    value_add(event, "passed", value_boolean(tolerated));
     error = error_context(error, "%s", ctx->title);
     if (!tolerated)
         return error;
@@ -109,7 +120,7 @@ static void note_success(Ctx *ctx) {
     ctx_event(ctx, "plug.left");
     if (ctx->run->kind == RUN_TEARDOWN)
         entry_set_flag(entry, &entry->finished, true);
-    else if (value_count(entry->outputs) != value_count(entry->fresh_outputs))
+    else if (ctx->called_next && value_count(entry->outputs) != value_count(entry->fresh_outputs))
         entry_set(entry, &ctx->run->arena, &entry->outputs, entry->fresh_outputs);
 }
 
@@ -127,6 +138,10 @@ static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *age
     Ctx ctx;
     hook_begin(&ctx, run, outer, position, agent);
     Error *error = hook_end(&ctx, call_hook(&ctx));
+    if (!error && run->kind == RUN_TEARDOWN && ctx.entry->has_processes) // started for the clean-up
+        error = process_records_end_lasting(run, ctx.link->id);
+    if (run->kind != RUN_TEARDOWN)
+        inputs_leave_session(&ctx);
     bool go_past = false;
     if (error_is(error, E_INTERRUPTED) && !ctx.called_next && run->kind != RUN_TEARDOWN &&
         run_interruption(run)) {
@@ -163,6 +178,26 @@ static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent) {
     return visit_past(run, outer, position, agent);
 }
 
+static Error *clear_away(Run *run, const char *work_folder) {
+    for (size_t i = 0; i < run->plan->links.count; i++)
+        if (run->entries[i].has_processes)
+            TRY(process_records_end_lasting(run, run->plan->links.items[i].id));
+    Error *error = error_first(files_remove(run->host, work_folder, true, true),
+                               files_remove(run->host, run->blame_file, false, true));
+    if (!error || !run->options.force)
+        return error;
+    PUSH(&run->arena, &run->leftovers, arena_string(&run->arena, error->message));
+    error_free(error);
+    return NULL;
+}
+
+static Error *tear_down(Run *run, const Agent *agent) {
+    const Session *session = &run->journal.session;
+    run->blame_file = arena_printf(&run->arena, "%s/blame-%s", run->runner->home, session->token);
+    TRY(visit(run, NULL, 0, agent));
+    return clear_away(run, runner_work_folder(run->runner, &run->arena, session));
+}
+
 Error *chain_run(Run *run) {
     const Plan *plan = run->plan;
     const char *const *command = run->options.command;
@@ -172,6 +207,6 @@ Error *chain_run(Run *run) {
         .command_is_literal = command || plan->command_is_literal,
     };
     run->pause.may_resume = !run->options.remove;
-    secret_inputs_hide_sources(run);
-    return visit(run, NULL, 0, &agent);
+
+    return run->kind == RUN_TEARDOWN ? tear_down(run, &agent) : visit(run, NULL, 0, &agent);
 }

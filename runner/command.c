@@ -5,6 +5,7 @@
 #include "runner/ownership.h"
 #include "runner/process_records.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -46,8 +47,12 @@ static bool pass_on(Command *command, Stream stream, Bytes bytes) {
     OutputUse use = command->spec.output;
     if (!command->log_error) // a full disk must not stop the command
         command->log_error = output_log_append(&command->log, bytes);
-    if (use == OUTPUT_RELAY)
-        return observer->output(observer, stream, bytes);
+    if (use == OUTPUT_RELAY) {
+        int failure = observer->output(observer, stream, bytes);
+        if (failure && failure != EPIPE && failure != EINTR) // those are the reader's choice
+            command->relay_failure = failure;
+        return !failure;
+    }
     if (use == OUTPUT_ECHO)
         observer->output(observer, STREAM_ERR, bytes);
     Buffer *tail = &command->streams[STREAM_OUT];
@@ -59,6 +64,7 @@ static bool pass_on(Command *command, Stream stream, Bytes bytes) {
 
 static bool on_output(void *context, Stream stream, Bytes bytes) {
     Command *command = context;
+    command->received += bytes.size;
     if (command->spec.output != OUTPUT_CAPTURE) {
         bytes = masker_feed(&command->maskers[stream], &command->run->secrets, bytes);
         return !bytes.size || pass_on(command, stream, bytes);
@@ -161,9 +167,13 @@ Error *command_end(Command *command) {
     for (host->ops->stop(host, command->process); !process->gone && host_steady(host) < deadline;
          host->ops->stop(host, command->process))
         run_wait(run, deadline);
-    for (deadline = host_steady(host) + DRAINING_TIME;
-         !process->drained && host_steady(host) < deadline;)
-        run_wait(run, deadline);
+    // What is left in the pipes is all passed on, however slow the reader.
+    for (size_t seen = SIZE_MAX; process->gone && !process->drained && seen != command->received;) {
+        seen = command->received;
+        deadline = host_steady(host) + DRAINING_TIME;
+        while (!process->drained && seen == command->received && host_steady(host) < deadline)
+            run_wait(run, deadline);
+    }
     let_go(command);
     if (command->last.gone)
         return NULL;
@@ -174,11 +184,7 @@ void command_free(Command *command) {
     if (command->process)
         let_go(command);
     if (command->log_error) {
-        Value *event = journal_event(&command->run->journal, "log");
-        value_add_string(event, "level", "warn");
-        value_add_string(
-            event, "message",
-            arena_printf(event->arena, "not all output was kept: %s", command->log_error->message));
+        run_warn(command->run, "not all output was kept: %s", command->log_error->message);
         error_free(command->log_error);
     }
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {

@@ -37,6 +37,8 @@ struct plugrun_process {
     Process *process; // NULL once it is gone, or if an earlier run started it
     Process last;     // what was last known of it
     Millis drain_by;
+    size_t received;
+    int relay_failure;
     bool has_handle, overflowed, discarding;
     Buffer streams[STREAM_COUNT]; // all that was captured, or else the tail of both in the first
     Masker maskers[STREAM_COUNT];

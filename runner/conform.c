@@ -65,7 +65,7 @@ static const char *expectation(plugrun_type type) {
         [PLUGRUN_PATH] = "a path",
         [PLUGRUN_DURATION] = "a duration such as \"30s\"",
         [PLUGRUN_SECRET] = "{ env = \"NAME\" }, { file = \"PATH\" } or { command = { ... } }",
-        [PLUGRUN_ARRAY] = "a list such as { \"a\", \"b\" }",
+        [PLUGRUN_ARRAY] = "a list, { item, ... }",
         [PLUGRUN_MAP] = "a table with named keys",
         [PLUGRUN_OBJECT] = "a table with named keys",
     };
@@ -185,6 +185,8 @@ static const Value *conform_path(Conformer *conformer, const Schema *schema, con
         return NULL;
     }
     conformer->used_cwd |= in_cwd;
+    for (; !in_home && !in_cwd && text_starts(text, "../"); text += strspn(text + 2, "/") + 2)
+        base = path_parent(arena, base); // safe, since the project's path has no links in it
     return value_string(arena, path_resolve(arena, base, in_home ? text + 1 + !!text[1] : text));
 }
 

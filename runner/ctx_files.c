@@ -1,5 +1,6 @@
 // A plug's calls on files.
 #include "base/path.h"
+#include "base/text.h"
 #include "host/files.h"
 #include "runner/hook.h"
 #include "runner/ownership.h"
@@ -28,7 +29,7 @@ static const char *located(Ctx *ctx, const char *path) {
 
 // Puts on record that the plug makes `path`, before it does.
 static Error *claim_if_new(Ctx *ctx, const char *path) {
-    if (ctx->entry->settled || files_exist(ctx->run->host, path))
+    if (!ctx->entry->tracked || files_exist(ctx->run->host, path))
         return NULL;
     ownership_claim(ctx, located(ctx, path));
     return hook_call(ctx);
@@ -47,7 +48,7 @@ Error *plugrun_fs_mkdir(Ctx *ctx, const char *path, const plugrun_fs_options *op
         failure = 0;
     }
     bool found = failure == EEXIST && files_is_folder(host, path), is_ours = true;
-    if ((!failure || found) && (!ctx->entry->settled || ctx->entry->foreign))
+    if ((!failure || found) && (ctx->entry->tracked || ctx->entry->foreign))
         TRY(ownership_decide(ctx, located(ctx, path), !found, &is_ours));
     if (ours)
         *ours = is_ours;
@@ -62,6 +63,8 @@ Error *plugrun_fs_rm(Ctx *ctx, const char *path, const plugrun_fs_options *optio
         TRY(ownership_check_protected(ctx, real));
         foreign = ownership_foreign_within(ctx, real);
     }
+    if (!foreign && text_equal(path_name(path), ".."))
+        return error_system(EINVAL, "remove %s", path);
     if (!foreign)
         return files_remove(ctx->run->host, path, options->recursive, options->force);
     plugrun_log(ctx, PLUGRUN_WARN, "left %s alone: %s had contents before this session came to it",
@@ -77,7 +80,11 @@ Error *plugrun_fs_stat(Ctx *ctx, const char *path, const plugrun_fs_options *opt
     TRY(begin(ctx, &path));
     TRY(error_system(host->ops->stat(host, path, or_defaults(options)->follow, &info), "stat %s",
                      path));
-    *stat = (plugrun_stat){types[info.kind], info.mode, info.size, info.modified,
+    *stat = (plugrun_stat){types[info.kind],
+                           info.mode,
+                           info.size,
+                           info.modified,
+                           info.born / 1000,
                            arena_printf(&ctx->results, "%" PRIu64 "@%" PRId64, info.inode,
                                         info.born_known ? info.born : 0)};
     return NULL;

@@ -20,7 +20,8 @@ static Millis or_never(Millis timeout) {
 }
 
 static Error *stand_in_for_lost_cwd(Ctx *ctx) {
-    plugrun_log(ctx, PLUGRUN_WARN, "%s is gone, so its commands run in an empty folder",
+    plugrun_log(ctx, PLUGRUN_WARN,
+                "%s is gone or was replaced, so its commands run in an empty folder",
                 ctx->lost_cwd);
     ctx->lost_cwd = NULL;
     return files_make_folders(ctx->run->host, ctx->agent.cwd, PRIVATE_FOLDER);

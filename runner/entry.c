@@ -10,15 +10,17 @@ typedef struct {
 static const Field flags[] = {
     {"settled", offsetof(Entry, settled)},
     {"finished", offsetof(Entry, finished)},
-    {"cwdWasLink", offsetof(Entry, cwd_was_link)},
-    {"unseen", offsetof(Entry, unseen)},
+
     {"hasProcesses", offsetof(Entry, has_processes)},
 };
 
 static const Field values[] = {
-    {"cwd", offsetof(Entry, cwd)},           {"env", offsetof(Entry, env)},
-    {"wrappers", offsetof(Entry, wrappers)}, {"innerCwd", offsetof(Entry, inner_cwd)},
-    {"foreign", offsetof(Entry, foreign)},   {"made", offsetof(Entry, made)},
+    {"cwd", offsetof(Entry, cwd)},
+    {"cwdMark", offsetof(Entry, cwd_mark)},
+    {"env", offsetof(Entry, env)},
+    {"wrappers", offsetof(Entry, wrappers)},
+    {"innerCwd", offsetof(Entry, inner_cwd)},
+    {"foreign", offsetof(Entry, foreign)},
 };
 
 #define FIELD(type, entry, field) (*(type *)((char *)(entry) + (field).offset))
@@ -28,6 +30,9 @@ void entry_load(Entry *entry, const Value *record) {
         .entered = record != NULL,
         .inputs = value_get(record, "inputs"),
         .outputs = value_get(record, "outputs"),
+        .tracked = !value_true(value_get(record, "settled")),
+        .made = value_get(record, "made"),
+        .unseen = value_true(value_get(record, "unseen")),
         .since = value_integer(value_get(record, "since")),
     };
     for (size_t i = 0; i < COUNT(flags); i++)
@@ -49,8 +54,11 @@ const Value *entry_record(const Entry *entry, Arena *arena, const Secrets *secre
                   secrets_seal(secrets, arena, FIELD(const Value *, entry, values[i])));
     for (size_t i = 0; i < COUNT(flags); i++)
         value_add(record, flags[i].key, FIELD(bool, entry, flags[i]) ? value_boolean(true) : NULL);
-    if (!entry->settled)
+    if (!entry->settled) {
+        value_add(record, "made", secrets_seal(secrets, arena, entry->made));
+        value_add(record, "unseen", value_boolean(entry->unseen));
         value_add_number(record, "since", (double)entry->since);
+    }
     return record;
 }
 

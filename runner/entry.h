@@ -12,11 +12,12 @@ typedef struct {
 
     // What it last had, and what it last handed inward.
     const Value *inputs, *cwd, *env, *wrappers;
-    bool cwd_was_link;
+    const Value *cwd_mark; // [inode, birth] of what stood at `cwd`; NULL for the project
     const Value *outputs, *inner_cwd;
 
     const Value *foreign; // folders that it found full of somebody else's things
-    // Only until it has settled:
+    // Stored until it has settled, and kept up until the end of the run in which it does:
+    bool tracked;
     const Value *made; // paths that it made through the host
     bool unseen;       // it may have made others, say with a command
     int64_t since;     // when it was first entered, in microseconds

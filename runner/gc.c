@@ -16,7 +16,7 @@ Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chore
         if (session->pid)
             continue;
         if (was_open)
-            session->updated = process_records_last_seen(runner, session, session->updated);
+            session->updated = process_records_last_seen(runner, session);
         Millis age = host_now(runner->host) - session->updated;
         bool in_scope = !policy.project || text_equal(policy.project, session->project);
         if (session->status == STATUS_ENDED) {

@@ -27,7 +27,8 @@ void hook_resume(Ctx *ctx) {
     run->active = ctx;
     ctx->resumed_at = host_steady(run->host);
     Millis left = MAX(allowance(ctx) - ctx->spent, 0);
-    run->host->ops->watch(run->host, ctx->title, left + 2 * run->plan->grace + WATCHDOG_MARGIN);
+    run->host->ops->watch(run->host, ctx->title, left + 2 * run->plan->grace + WATCHDOG_MARGIN,
+                          run->blame_file);
 }
 
 void hook_suspend(Ctx *ctx) {
@@ -35,7 +36,7 @@ void hook_suspend(Ctx *ctx) {
     Observer *observer = run->runner->observer;
     run->active = NULL;
     ctx->spent += host_steady(run->host) - ctx->resumed_at;
-    run->host->ops->watch(run->host, NULL, NEVER);
+    run->host->ops->watch(run->host, NULL, NEVER, NULL);
     if (observer->progress)
         observer->progress(observer, NULL, 0);
 }
@@ -161,7 +162,21 @@ void hook_free(Ctx *ctx) {
 }
 
 void plugrun_on(Ctx *ctx, const char *type, plugrun_handler *handler, void *argument) {
+    static const char *const heard[] = {"*",
+                                        "agent.started",
+                                        "agent.exited",
+                                        "plug.entered",
+                                        "plug.failed",
+                                        "plug.skipped",
+                                        "state.set",
+                                        "state.deleted",
+                                        "log",
+                                        "run.interrupted",
+                                        NULL};
     Run *run = ctx->run;
+    if (text_index(heard, type) < 0)
+        plugrun_log(ctx, PLUGRUN_WARN, "no event \"%s\" comes while the chain is open%s", type,
+                    text_suggest(&ctx->results, type, heard));
     PUSH(&run->arena, &run->handlers,
          (Handler){ctx, arena_string(&run->arena, type), handler, argument});
 }

@@ -5,6 +5,7 @@
 #include "runner/hook.h"
 #include "runner/secret_inputs.h"
 
+#include <inttypes.h>
 #include <sys/param.h>
 
 typedef struct {
@@ -56,12 +57,40 @@ static Error *work_out(Resolving *resolving, const Schema *schema, const char *c
 }
 
 Error *inputs_fill_command(Run *run, Agent *agent) {
+    bool whole;
+    agent->command = secrets_unseal(&run->secrets, &run->arena, agent->command, &whole);
+    if (!whole)
+        return error_new(
+            E_SECRET_UNAVAILABLE,
+            "the agent's command held a secret that has changed; give the command again, after --");
     if (agent->command_is_literal)
         return NULL;
     TRY(work_out(&(Resolving){.run = run}, &plan_command_schema, agent->cwd, "agent.command",
                  &agent->command));
     agent->command_is_literal = true;
     return NULL;
+}
+
+static const Value *mark_of(Ctx *ctx, const char *cwd) {
+    Host *host = ctx->run->host;
+    FileInfo info;
+    if (text_equal(cwd, ctx->info.project) || host->ops->stat(host, cwd, false, &info) != 0)
+        return NULL;
+    Value *mark = value_array(&ctx->arena);
+    value_push(mark, value_string(&ctx->arena,
+                                  arena_printf(&ctx->arena, "%d:%" PRIu64, info.kind, info.inode)));
+    value_push(mark, value_number(&ctx->arena, info.born_known ? (double)info.born : 0));
+    return mark;
+}
+
+// The agent may have made its folder anew. One that is older than the last was only moved there.
+void inputs_leave_session(Ctx *ctx) {
+    Entry *entry = ctx->entry;
+    const char *cwd = value_text(entry->cwd);
+    const Value *mark = entry->fresh_outputs && entry->cwd_mark ? mark_of(ctx, cwd) : NULL;
+    if (mark && !value_equal(mark, entry->cwd_mark) && !files_is_link(ctx->run->host, cwd) &&
+        value_integer(value_at(mark, 1)) >= value_integer(value_at(entry->cwd_mark, 1)))
+        entry_set(entry, &ctx->run->arena, &entry->cwd_mark, mark);
 }
 
 static void record_surroundings(Ctx *ctx) {
@@ -76,8 +105,7 @@ static void record_surroundings(Ctx *ctx) {
     entry_set(entry, &run->arena, &entry->cwd, value_string(&ctx->arena, agent->cwd));
     entry_set(entry, &run->arena, &entry->env, agent->env);
     entry_set(entry, &run->arena, &entry->wrappers, agent->wrappers);
-    entry_set_flag(entry, &entry->cwd_was_link,
-                   agent->cwd != run->plan->project && files_is_link(run->host, agent->cwd));
+    entry_set(entry, &run->arena, &entry->cwd_mark, mark_of(ctx, agent->cwd));
 }
 
 Error *inputs_enter_session(Ctx *ctx) {
@@ -100,7 +128,7 @@ Error *inputs_enter_session(Ctx *ctx) {
     return error_first(error_copy(ctx->abort), run_commit(run));
 }
 
-// Never the project's folder, and never where a link in its place leads.
+// Never the project's folder instead, and never a link or another folder that took its place.
 static void restore_cwd(Ctx *ctx) {
     Run *run = ctx->run;
     bool whole;
@@ -108,7 +136,7 @@ static void restore_cwd(Ctx *ctx) {
         value_text(secrets_unseal(&run->secrets, &ctx->arena, ctx->entry->cwd, &whole));
     ctx->agent.cwd = cwd;
     if (cwd && whole && files_is_folder(run->host, cwd) &&
-        (ctx->entry->cwd_was_link || !files_is_link(run->host, cwd)))
+        (!ctx->entry->cwd_mark || value_equal(ctx->entry->cwd_mark, mark_of(ctx, cwd))))
         return;
     ctx->agent.cwd =
         arena_printf(&ctx->arena, "%s/empty",
@@ -160,6 +188,20 @@ static const Value *restore_inputs(Ctx *ctx) {
     return last;
 }
 
+static Error *check_paths_unchanged(Ctx *ctx) {
+    const Value *sealed[] = {ctx->entry->inputs, ctx->entry->cwd, ctx->entry->env,
+                             ctx->entry->outputs};
+    for (size_t i = 0; i < COUNT(sealed) && ctx->link->plug->on_teardown; i++) {
+        const char *name = secrets_changed_in(&ctx->run->secrets, sealed[i]);
+        if (name)
+            return error_new(E_SECRET_UNAVAILABLE,
+                             "the secret %s has changed, and its old value is part of a path that "
+                             "this plug used; give the old value for this teardown",
+                             name);
+    }
+    return NULL;
+}
+
 Error *inputs_enter_teardown(Ctx *ctx) {
     bool whole;
     restore_cwd(ctx);
@@ -173,7 +215,7 @@ Error *inputs_enter_teardown(Ctx *ctx) {
         error_free(error);
         error = NULL;
     }
-    TRY(error);
+    TRY(error ? error : check_paths_unchanged(ctx));
     ctx_event(ctx, "plug.entered");
     return NULL;
 }
@@ -188,7 +230,8 @@ void inputs_assume_entered(Run *run, int64_t micros) {
         if (!entry->entered &&
             !error_dropped(work_out(&(Resolving){.run = run, .from_record = true}, &schema,
                                     value_text(cwd), "", &inputs)))
-            *entry = (Entry){.entered = true, .inputs = inputs, .cwd = cwd, .since = micros};
+            *entry = (Entry){
+                .entered = true, .tracked = true, .inputs = inputs, .cwd = cwd, .since = micros};
         if (entry->entered && !entry->settled) {
             entry->since = MIN(entry->since, micros - FILE_CLOCK_LAG);
             entry->unseen = entry->changed = true;

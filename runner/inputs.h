@@ -8,6 +8,8 @@
 MUST_CHECK Error *inputs_enter_session(Ctx *ctx);
 MUST_CHECK Error *inputs_enter_teardown(Ctx *ctx);
 
+void inputs_leave_session(Ctx *ctx);
+
 // After a power loss, puts on record every plug that may have been entered since `micros`.
 void inputs_assume_entered(Run *run, int64_t micros);
 

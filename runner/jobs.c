@@ -54,6 +54,7 @@ static Error *spawn(Job *job, const char *const *argv, const char *const *env, c
         .routes = {ROUTE_SINK, ROUTE_MERGED},
         .grace = DEFAULT_GRACE,
         .outlives = job->record != NULL,
+        .ends_with_command = true,
         .context = job,
         .on_record = on_record,
         .on_output = discard,
@@ -124,7 +125,7 @@ static Error *run_again(Host *host, const char *file) {
         return files_remove(host, file, false, true);
     TRY(spawn(&job, value_strings(&scratch, value_get(record, "argv")).items,
               host->ops->environment(host), cwd, &process));
-    while (!process->exited && !host->ops->interrupted(host))
+    while (!process->gone && !process->signal && !host->ops->interrupted(host))
         host->ops->wait(host, NEVER);
     bool succeeded = process->exited && !process->code && !process->signal;
     host->ops->release(host, process);

@@ -2,10 +2,11 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+
 #include "host/files.h"
 #include "runner/agent.h"
 #include "runner/chain.h"
-#include "runner/process_records.h"
+
 #include "runner/recovery.h"
 #include "runner/session_id.h"
 #include "runner/view.h"
@@ -52,26 +53,22 @@ static Error *begin(Tenure *tenure, Run *run) {
     journal_move(journal, (Move)run->kind);
     journal->pending.code = tenure->new_code;
     tenure->new_code = (Bytes){0};
-    if (run->kind == RUN_START)
-        journal_put(journal, RECORD_PLAN, "", plan_freeze(run->plan, &journal->arena));
+    if (run->kind == RUN_START) {
+        Plan sealed = *run->plan; // a shell may have put a secret into the command line
+        if (sealed.command_is_literal)
+            sealed.command = secrets_seal(&run->secrets, &journal->arena, sealed.command);
+        journal_put(journal, RECORD_PLAN, "", plan_freeze(&sealed, &journal->arena));
+    }
     run_record(run);
     Value *event = journal_event(journal, "run.started");
     value_add_string(event, "kind", run_kind_names[run->kind]);
     value_add(event, "recovered", value_boolean(run->recovered));
+    if (run->kind != RUN_START && !files_is_folder(run->host, session->project))
+        run_warn(
+            run,
+            "the project %s is gone; if it was moved, what this session made in it is not found",
+            session->project);
     return run_commit_durably(run);
-}
-
-static Error *clear_away(Run *run) {
-    for (size_t i = 0; i < run->plan->links.count; i++)
-        if (run->entries[i].has_processes && !run->entries[i].finished)
-            TRY(process_records_end_lasting(run, run->plan->links.items[i].id));
-    Error *error = files_remove(
-        run->host, runner_work_folder(run->runner, &run->arena, &run->journal.session), true, true);
-    if (!error || !run->options.force)
-        return error;
-    PUSH(&run->arena, &run->leftovers, arena_string(&run->arena, error->message));
-    error_free(error);
-    return NULL;
 }
 
 // A failed run destroys nothing that may hold work, unless the user asked for that at the start.
@@ -132,8 +129,7 @@ static Error *conduct(Tenure *tenure, Run *run) {
         TRY(recovery_prepare(run));
     TRY(begin(tenure, run));
     Error *failure = chain_run(run);
-    if (!failure && run->kind == RUN_TEARDOWN)
-        failure = clear_away(run);
+
     Error *error = finish(tenure, run, failure);
     error_free(failure);
     return error;
@@ -233,7 +229,8 @@ static Error *thaw(Tenure *tenure, Plan *plan) {
         if (link->broken)
             return error_new(E_BAD_PLUG, "--reload: plug %s: %s", link->id, link->broken);
     freeze_code(tenure);
-    return NULL;
+    return error_context(plan_check_frozen_inputs(plan),
+                         "--reload: today's code does not take the frozen inputs");
 }
 
 static Error *check_may_resume(const Session *session) {
@@ -251,7 +248,7 @@ static Error *check_may_resume(const Session *session) {
 static Error *continue_session(Tenure *tenure, RunKind kind, bool only_if_unchanged) {
     Store *store = tenure->runner->store;
     int64_t seen_run = tenure->session.run;
-    TRY(recovery_claim(tenure->runner, &tenure->arena, &tenure->session));
+    TRY(recovery_take_over(tenure->runner, &tenure->arena, &tenure->session));
     Session held = tenure->session;
     bool wanted = held.status != STATUS_ENDED && !(only_if_unchanged && held.run != seen_run);
     Plan plan;

@@ -37,7 +37,7 @@ static void relist(Ctx *ctx, const Value **list, const Value *dropped, const cha
 
 void ownership_claim_unseen(Ctx *ctx) {
     Entry *entry = ctx->entry;
-    if (entry->settled || entry->unseen || !entry->entered)
+    if (!entry->tracked || entry->unseen || !entry->entered)
         return;
     ctx->run->host->ops->age_files(ctx->run->host, entry->since);
     entry_set_flag(entry, &entry->unseen, true);
@@ -45,7 +45,7 @@ void ownership_claim_unseen(Ctx *ctx) {
 
 void ownership_claim(Ctx *ctx, const char *path) {
     Entry *entry = ctx->entry;
-    if (entry->settled || find_listed(ctx, entry->made, holds, path))
+    if (!entry->tracked || find_listed(ctx, entry->made, holds, path))
         return;
     if (value_count(entry->made) < MOST_CLAIMS)
         relist(ctx, &entry->made, NULL, path);
@@ -88,7 +88,7 @@ Error *ownership_decide(Ctx *ctx, const char *path, bool made, bool *ours) {
     Entry *entry = ctx->entry;
     const Value *mark = find_listed(ctx, entry->foreign, text_equal, path);
     *ours =
-        made || (mark ? is_empty(ctx, path) : entry->settled || !has_foreign_contents(ctx, path));
+        made || (mark ? is_empty(ctx, path) : !entry->tracked || !has_foreign_contents(ctx, path));
     if (*ours && mark)
         relist(ctx, &entry->foreign, mark, NULL);
     if (*ours)

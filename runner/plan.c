@@ -65,6 +65,8 @@ Strings plan_ids(const Plan *plan, Arena *arena, size_t count) {
 }
 
 Error *plug_check(const plugrun_plug *plug) {
+    if (!plug->abi)
+        return error_new(E_BAD_PLUG, "its `abi` must be set to PLUGRUN_ABI");
     if (plug->abi != PLUGRUN_ABI)
         return error_new(E_BAD_PLUG,
                          "it was built for ABI %d, and this plugrun has ABI %d; build it again",

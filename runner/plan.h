@@ -59,6 +59,7 @@ const Value *plan_freeze(const Plan *plan, Arena *arena);
 void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen);
 
 Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *settings);
+MUST_CHECK Error *plan_check_frozen_inputs(const Plan *plan);
 const Link *plan_find(const Plan *plan, const char *id);
 Strings plan_ids(const Plan *plan, Arena *arena, size_t count);
 

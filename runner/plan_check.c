@@ -195,3 +195,16 @@ Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const 
         plan->command = value_of_strings(arena, draft->command);
     return problems;
 }
+
+Error *plan_check_frozen_inputs(const Plan *plan) {
+    SCOPED_ARENA(scratch);
+    Problems problems = {0};
+    Check check = {.plan = (Plan *)plan};
+    check.conformer = (Conformer){&scratch, &problems, true, check_reference, &check, .home = "/"};
+    for (; check.position < plan->links.count; check.position++) {
+        const Link *link = &plan->links.items[check.position];
+        Schema schema = schema_of_fields(link->plug->inputs);
+        conform(&check.conformer, &schema, link->with, link->id);
+    }
+    return problems_error(&problems);
+}

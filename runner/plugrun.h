@@ -225,6 +225,7 @@ typedef struct {
     unsigned mode;
     int64_t size;
     int64_t modified;
+    int64_t created;      // the last change, on a disk that does not keep it
     const char *identity; // differs for a file that was made anew under the same name
 } plugrun_stat;
 

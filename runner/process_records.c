@@ -110,17 +110,26 @@ Error *process_records_end_leftovers(Run *run) {
     return end_some(run, false, NULL);
 }
 
-Millis process_records_last_seen(const Runner *runner, const Session *session, Millis otherwise) {
+static Error *note_time(void *latest, const Event *event) {
+    *(Millis *)latest = MAX(*(Millis *)latest, event->time);
+    return NULL;
+}
+
+Millis process_records_last_seen(const Runner *runner, const Session *session) {
     SCOPED_ARENA(scratch);
     Host *host = runner->host;
     const Value *records = NULL;
-    error_free(load(runner, session, &scratch, &records));
+    Millis latest = session->updated;
+    if (error_dropped(
+            runner->store->ops->events(runner->store, session->key, 0, note_time, &latest)) ||
+        error_dropped(load(runner, session, &scratch, &records)))
+        return host_now(host);
     EACH_MEMBER (record, records) {
         FileInfo receipt = {.modified = host_now(host)};
         host->ops->stat(host, receipt_path(runner, &scratch, session, record->key), false,
                         &receipt);
         if (!value_get(record->value, "name"))
-            otherwise = MAX(otherwise, receipt.modified);
+            latest = MAX(latest, receipt.modified);
     }
-    return otherwise;
+    return latest;
 }

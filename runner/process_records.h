@@ -21,5 +21,5 @@ MUST_CHECK Error *process_records_end_leftovers(Run *run);                 // of
 // A keeper that finishes with no runner listening leaves a receipt, to show that it was not killed.
 void process_records_write_receipt(const Run *run, const Identity *identity);
 
-// When the last process of a crashed run ended, or `otherwise` if it had none.
-Millis process_records_last_seen(const Runner *runner, const Session *session, Millis otherwise);
+// A crashed run's last sign of life: its last event, or the end of its last process.
+Millis process_records_last_seen(const Runner *runner, const Session *session);

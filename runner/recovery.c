@@ -10,7 +10,7 @@
 // Enough for a runner that was just killed, or has just finished, to let go.
 enum { CLAIM_PATIENCE = 300, CLAIM_INTERVAL = 3, BRIEF_HOLDER_PATIENCE = 10000 };
 
-Error *recovery_claim(const Runner *runner, Arena *arena, Session *session) {
+static Error *claim(const Runner *runner, Arena *arena, Session *session) {
     Store *store = runner->store;
     Host *host = runner->host;
     const char *id = session->id;
@@ -35,7 +35,7 @@ Error *recovery_claim(const Runner *runner, Arena *arena, Session *session) {
 static void record_crash(Run *run, const Value *last) {
     Journal *journal = &run->journal;
     Session *session = &journal->session;
-    Millis died = process_records_last_seen(run->runner, session, session->updated);
+    Millis died = process_records_last_seen(run->runner, session);
     if (!value_get(last, "ended")) { // or it died between a run and the teardown that was to follow
         Value *record = value_shallow_copy(&journal->arena, last);
         value_add_number(record, "ended", (double)died);
@@ -64,22 +64,36 @@ Error *recovery_prepare(Run *run) {
     return NULL;
 }
 
-// The processes are ended first, without the claim, which a resume may be waiting for.
-Error *recovery_settle(const Runner *runner, const Session *seen) {
+// Without the claim, since this can take a whole `grace`, in which the session would look alive.
+static Error *end_leftovers_unclaimed(const Runner *runner, const Session *crashed,
+                                      Plan *no_plugs) {
     SCOPED_ARENA(scratch);
     Store *store = runner->store;
     const Value *frozen = NULL;
-    TRY(store->ops->record(store, &scratch, seen->key, RECORD_PLAN, "", &frozen));
-    Plan no_plugs = {.grace = value_integer(value_get(frozen, "grace"))};
+    TRY(store->ops->record(store, &scratch, crashed->key, RECORD_PLAN, "", &frozen));
+    *no_plugs = (Plan){.grace = value_integer(value_get(frozen, "grace"))};
     Run run;
-    Error *error = run_open(&run, runner, seen, &no_plugs, RUN_RESUME);
+    Error *error = run_open(&run, runner, crashed, no_plugs, RUN_RESUME);
     error = error ? error : process_records_end_leftovers(&run);
     run_close(&run);
-    TRY(error);
+    return error;
+}
 
+Error *recovery_take_over(const Runner *runner, Arena *arena, Session *session) {
+    if (session->status == STATUS_CRASHED) // a failure comes up again, for --force to judge
+        error_free(end_leftovers_unclaimed(runner, session, &(Plan){0}));
+    return claim(runner, arena, session);
+}
+
+Error *recovery_settle(const Runner *runner, const Session *seen) {
+    SCOPED_ARENA(scratch);
+    Store *store = runner->store;
     Session session = *seen;
-    TRY(recovery_claim(runner, &scratch, &session));
-    error = run_open(&run, runner, &session, &no_plugs, RUN_RESUME);
+    Plan no_plugs;
+    Run run;
+    TRY(end_leftovers_unclaimed(runner, seen, &no_plugs));
+    TRY(claim(runner, &scratch, &session));
+    Error *error = run_open(&run, runner, &session, &no_plugs, RUN_RESUME);
     error = error ? error : recovery_prepare(&run);
     error = error ? error : run_commit(&run);
     run_close(&run);

@@ -4,7 +4,7 @@
 #include "runner/run.h"
 
 // On success the caller holds the session, and `*session` is its current row.
-MUST_CHECK Error *recovery_claim(const Runner *runner, Arena *arena, Session *session);
+MUST_CHECK Error *recovery_take_over(const Runner *runner, Arena *arena, Session *session);
 
 // For a run that is open but has not begun: ends what earlier runs left running, and adds a crash
 // that nobody has noticed yet to the pending changes.

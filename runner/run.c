@@ -1,6 +1,7 @@
 #include "runner/run.h"
 
 #include "base/text.h"
+#include "runner/secret_inputs.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -53,6 +54,7 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
         TRY(store->ops->records(store, &run->arena, session->key, RECORD_PLUG, &records));
     for (size_t i = 0; i < plan->links.count; i++)
         entry_load(&run->entries[i], value_get(records, plan->links.items[i].id));
+    secret_inputs_hide_sources(run);
     return NULL;
 }
 
@@ -85,6 +87,15 @@ Error *run_commit_durably(Run *run) {
     return NULL;
 }
 
+void run_warn(Run *run, const char *format, ...) {
+    Value *event = journal_event(&run->journal, "log");
+    va_list arguments;
+    va_start(arguments, format);
+    value_add_string(event, "level", "warn");
+    value_add_string(event, "message", arena_vprintf(event->arena, format, arguments));
+    va_end(arguments);
+}
+
 Value *ctx_event(Ctx *ctx, const char *type) {
     Value *data = journal_event(&ctx->run->journal, type);
     value_add_string(data, "plug", ctx->link->id);
@@ -104,6 +115,7 @@ int run_interruption(Run *run) {
 
 void run_pause_interrupted(Run *run) {
     run->pause.reason = "interrupted";
+    run->pause.may_resume |= run->kind == RUN_RESUME; // --rm was for when the agent is done
     run->exit_status = EXIT_SIGNAL + run_interruption(run);
 }
 

@@ -67,7 +67,8 @@ struct Run {
     Pause pause;
     bool agent_ran;
     int exit_status;
-    Strings leftovers; // what a forced teardown could not remove
+    const char *blame_file; // at teardown: names the plugs that have taken a runner down
+    Strings leftovers;      // what a forced teardown could not remove
 };
 
 struct plugrun_ctx {
@@ -107,6 +108,8 @@ MUST_CHECK Error *run_commit(Run *run);
 MUST_CHECK Error *run_commit_durably(Run *run);
 
 bool handler_wants(const Handler *handler, const char *type);
+
+void run_warn(Run *run, const char *format, ...) PRINTF_LIKE(2);
 
 // An event that names the plug.
 Value *ctx_event(Ctx *ctx, const char *type);

@@ -7,8 +7,8 @@
 
 typedef struct Observer {
     void (*event)(struct Observer *, const Session *session, const Event *event);
-    // The agent's output, and that of commands that echo. False if nobody reads it any more.
-    bool (*output)(struct Observer *, Stream stream, Bytes bytes);
+    // The agent's output, and that of commands that echo. Returns 0 or an errno value.
+    int (*output)(struct Observer *, Stream stream, Bytes bytes);
     // Called often while a plug takes its time, and with NULL when none does. May itself be NULL.
     void (*progress)(struct Observer *, const char *plug, Millis elapsed);
 } Observer;

@@ -1,5 +1,6 @@
 #include "runner/secret_inputs.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "host/files.h"
 #include "runner/command.h"
@@ -39,12 +40,32 @@ static Error *walk_secrets(const Walk *walk, const Schema *schema, const char *n
     return NULL;
 }
 
+static Bytes trimmed(Bytes bytes) {
+    while (bytes.size && isspace((unsigned char)bytes.data[bytes.size - 1]))
+        bytes.size--;
+    while (bytes.size && isspace((unsigned char)*bytes.data))
+        bytes = (Bytes){bytes.data + 1, bytes.size - 1};
+    return bytes;
+}
+
 static Error *hide_source(void *context, const char *name, const Value **source) {
     Run *run = context;
     const char *variable = value_get_text(*source, "env");
     if (variable) {
         PUSH(&run->arena, &run->hidden, variable);
         secrets_add(&run->secrets, name, host_getenv(run->host, variable));
+    }
+    // Only a regular file, since a pipe could not be read again when its plug is entered.
+    const char *file = value_get_text(*source, "file");
+    FileInfo info;
+    Bytes text;
+    file = file ? path_resolve(&run->arena, run->plan->project, file) : NULL;
+    if (file && run->host->ops->stat(run->host, file, true, &info) == 0 &&
+        info.kind == FILE_REGULAR && info.size <= LONGEST_SECRET &&
+        !error_dropped(files_read(run->host, &run->arena, file, &text)) &&
+        !error_dropped(text_of_file(&text))) {
+        text = trimmed(text);
+        secrets_add(&run->secrets, name, arena_copy(&run->arena, text.data, text.size));
     }
     return NULL;
 }
@@ -56,14 +77,6 @@ void secret_inputs_hide_sources(Run *run) {
         error_free(
             walk_secrets(&(Walk){&run->arena, hide_source, run}, &schema, link->id, &inputs));
     }
-}
-
-static Bytes trimmed(Bytes bytes) {
-    while (bytes.size && isspace((unsigned char)bytes.data[bytes.size - 1]))
-        bytes.size--;
-    while (bytes.size && isspace((unsigned char)*bytes.data))
-        bytes = (Bytes){bytes.data + 1, bytes.size - 1};
-    return bytes;
 }
 
 // Its standard output may be half a secret, so only its standard error is shown.

@@ -3,7 +3,8 @@
 
 #include "runner/run.h"
 
-// Masks and hides the variables that secrets come from, before any plug can print them.
+// Learns the secrets that are in variables and files, and hides those variables, before any plug
+// can print them.
 void secret_inputs_hide_sources(Run *run);
 
 // The plug's inputs, with each secret's value in place of its source.

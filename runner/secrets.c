@@ -1,5 +1,7 @@
 #include "runner/secrets.h"
 
+#include "base/hash.h"
+#include "base/json.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -8,16 +10,25 @@
 // Unicode keeps these two for a program's own use, so no real text has them.
 #define SEAL_OPEN "\xef\xb7\x90"
 #define SEAL_CLOSE "\xef\xb7\x91"
+#define CHECK_MARK "#"
 
-void secrets_add(Secrets *secrets, const char *name, const char *value) {
-    if (!value || !*value)
-        return;
+static void add_spelling(Secrets *secrets, const char *name, const char *value) {
     EACH (secret, &secrets->known)
         if (text_equal(secret->value.data, value) && (!name || text_equal(secret->name, name)))
             return;
     Arena *arena = &secrets->arena;
     PUSH(arena, &secrets->known,
          (Secret){arena_string(arena, name), bytes_of(arena_string(arena, value))});
+}
+
+// plugrun itself writes values as JSON, where some characters are spelt differently.
+void secrets_add(Secrets *secrets, const char *name, const char *value) {
+    if (!value || !*value)
+        return;
+    SCOPED_ARENA(scratch);
+    const char *quoted = json_print(&scratch, value_string(&scratch, value));
+    add_spelling(secrets, name, value);
+    add_spelling(secrets, NULL, arena_copy(&scratch, quoted + 1, strlen(quoted) - 2));
 }
 
 void secrets_free(Secrets *secrets) {
@@ -65,6 +76,21 @@ static const Secret *search_next(Search *search, size_t *start) {
     return secret;
 }
 
+// A weak password may be part of a path by chance. Putting its successor there would name some
+// other file, so such a seal also has a few check digits, by which to tell that it has changed.
+static const char *checked_name(Arena *arena, const Secret *secret) {
+    const char *salted = arena_printf(arena, "%s=%s", secret->name, secret->value.data);
+    return arena_printf(arena, "%s" CHECK_MARK "%.4s", secret->name,
+                        hash_text(arena, bytes_of(salted)));
+}
+
+static const char *seal_name(Arena *arena, const Secret *secret, const char *text) {
+    bool in_path = *text == '/' || (strchr(text, '/') && !strpbrk(text, ":= "));
+    if (!secret->name)
+        return "";
+    return in_path && !strchr(secret->value.data, '/') ? checked_name(arena, secret) : secret->name;
+}
+
 // Copies `text` up to `limit`, replacing the secrets that start before it. Secrets that overlap
 // share one replacement. Returns how far the text is now dealt with.
 static size_t replace(const Secrets *secrets, Bytes text, size_t done, size_t limit, bool seal,
@@ -78,7 +104,7 @@ static size_t replace(const Secrets *secrets, Bytes text, size_t done, size_t li
             buffer_add(result, text.data + done, start - done);
         if (seal && end > done)
             buffer_printf(result, SEAL_OPEN "%s" SEAL_CLOSE,
-                          start >= done && secret->name ? secret->name : "");
+                          start >= done ? seal_name(&scratch, secret, text.data) : "");
         else if (start >= done)
             buffer_add_text(result, SECRET_MASK);
         done = MAX(done, end);
@@ -157,6 +183,7 @@ bool value_is_sealed(const Value *value) {
 typedef struct {
     const Secrets *secrets;
     bool whole;
+    const char *changed;
 } Unsealing;
 
 static const char *unseal_text(void *context, Arena *arena, const char *text) {
@@ -168,9 +195,14 @@ static const char *unseal_text(void *context, Arena *arena, const char *text) {
         buffer_add(&result, text, (size_t)(open - text));
         open += strlen(SEAL_OPEN);
         const char *name = arena_copy(arena, open, (size_t)(close - open)), *value = NULL;
-        EACH (secret, &unsealing->secrets->known)
-            if (text_equal(secret->name, name))
+        EACH (secret, &unsealing->secrets->known) {
+            if (!secret->name || !text_starts(name, secret->name))
+                continue;
+            if (text_equal(name, secret->name) || text_equal(name, checked_name(arena, secret)))
                 value = secret->value.data;
+            else if (name[strlen(secret->name)] == *CHECK_MARK)
+                unsealing->changed = secret->name;
+        }
         buffer_add_text(&result, value ? value : SECRET_MASK);
         unsealing->whole &= value != NULL;
     }
@@ -184,6 +216,14 @@ const Value *secrets_unseal(const Secrets *secrets, Arena *arena, const Value *v
         value = value_map(arena, value, unseal_text, &unsealing);
     *whole = unsealing.whole;
     return value;
+}
+
+const char *secrets_changed_in(const Secrets *secrets, const Value *value) {
+    SCOPED_ARENA(scratch);
+    Unsealing unsealing = {secrets, true};
+    if (value_is_sealed(value))
+        value_map(&scratch, value, unseal_text, &unsealing);
+    return unsealing.changed;
 }
 
 // Where the first secret begins that the end of the text cuts short.

@@ -32,6 +32,9 @@ const Value *secrets_seal(const Secrets *secrets, Arena *arena, const Value *val
 const Value *secrets_unseal(const Secrets *secrets, Arena *arena, const Value *value, bool *whole);
 bool value_is_sealed(const Value *value);
 
+// The name of a secret that was part of a path in a sealed value, and is not the same any more.
+const char *secrets_changed_in(const Secrets *secrets, const Value *value);
+
 // Masks a stream, however it is cut into pieces.
 typedef struct {
     Buffer held;    // what may still turn out to begin a secret

@@ -74,7 +74,7 @@ static const Value *describe_run(Arena *arena, const Session *session, const Val
 
 // In the chain's order, without those that hold a secret. Also finds the folder that the
 // plugs last gave the agent, if any did.
-static const Value *describe_outputs(Arena *arena, const Value *plugs, const char **path) {
+static const Value *describe_outputs(Arena *arena, const Value *plugs, const Value **path) {
     const Member *by_position[MOST_PLUGS] = {0};
     EACH_MEMBER (plug, plugs)
         by_position[(size_t)value_integer(value_get(plug->value, "position")) % MOST_PLUGS] = plug;
@@ -87,9 +87,7 @@ static const Value *describe_outputs(Arena *arena, const Value *plugs, const cha
         EACH_MEMBER (output, value_get(record, "outputs"))
             value_add(outputs, output->key, value_is_sealed(output->value) ? NULL : output->value);
         value_add(all, by_position[i]->key, value_count(outputs) ? outputs : NULL);
-        bool whole;
-        if (cwd)
-            *path = value_text(secrets_unseal(&(Secrets){0}, arena, cwd, &whole));
+        *path = cwd ? cwd : *path;
     }
     return all;
 }
@@ -108,7 +106,7 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     const Value *plugs = NULL, *plan = NULL, *records = NULL;
     TRY(store->ops->records(store, arena, session->key, RECORD_PLUG, &plugs));
     Value *view = value_object(arena), *runs = value_array(arena);
-    const char *path = NULL;
+    const Value *path = NULL;
     value_add_string(view, "id", session->id);
     value_add_string(view, "project", session->project);
     value_add_string(view, "status", status_names[session->status]);
@@ -116,9 +114,10 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     value_add(view, "outputs", describe_outputs(arena, plugs, &path));
     if (!path && session->status != STATUS_ENDED) {
         TRY(store->ops->record(store, arena, session->key, RECORD_PLAN, "", &plan));
-        path = is_set_up(plugs, plan) ? session->project : NULL;
+        path = is_set_up(plugs, plan) ? value_string(arena, session->project) : NULL;
     }
-    value_add(view, "path", value_string(arena, session->status == STATUS_ENDED ? NULL : path));
+    value_add(view, "path",
+              or_null(session->status == STATUS_ENDED || value_is_sealed(path) ? NULL : path));
     value_add(view, "created", time_of(arena, session->created));
     value_add(view, "updated", time_of(arena, session->updated));
     if (with_runs) {

@@ -67,6 +67,7 @@ local plugrun = {}
 ---Its functions are called with a dot, and only while its hook runs.
 ---@class plugrun.Ctx
 ---@field inputs table<string, any> read-only
+---@field plugId string
 ---@field session plugrun.Session
 ---@field run plugrun.Run
 ---@field agent plugrun.Agent
@@ -129,6 +130,7 @@ local plugrun = {}
 ---@field mode plugrun.Mode
 ---@field size integer
 ---@field modified integer milliseconds since 1970
+---@field created integer the last change, on a disk that does not keep it
 ---@field identity string differs for a file that was made anew under the same name
 
 ---Relative paths resolve against the config's folder.

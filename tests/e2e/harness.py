@@ -124,7 +124,8 @@ class Case(unittest.TestCase):
         """The lines traced since the last call."""
         path = self.project / "trace"
         lines = path.read_text().splitlines() if path.exists() else []
-        path.unlink(missing_ok=True)
+        if lines:
+            path.unlink()
         return lines
 
     def spawn(self, *words, env=None, program=PLUGRUN, **options):

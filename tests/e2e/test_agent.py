@@ -5,6 +5,7 @@ import random
 import resource
 import signal
 import subprocess
+import time
 
 from harness import Case, use
 from terminal import PROMPT, Terminal
@@ -75,6 +76,19 @@ class Piped(Case):
         self.assertEqual(self.status("s"), "paused")
         self.finish(runner, None)
 
+    def test_output_that_cannot_be_written_is_a_failure(self):
+        with open("/dev/full", "w") as full:
+            self.refused("start", "--", "echo", "hi", stdout=full, says="No space left")
+
+    def test_a_slow_reader_gets_all_that_was_in_the_pipe(self):
+        agent = "import fcntl, os; fcntl.fcntl(1, fcntl.F_SETPIPE_SZ, 1 << 20); os.write(1, b'x' * 1000000)"
+        runner = self.spawn("start", "--", "python3", "-c", agent, text=False, bufsize=0)
+        received = 0
+        while piece := runner.stdout.read(65536):
+            received += len(piece)
+            time.sleep(0.06)
+        self.assertEqual((received, self.finish(runner).returncode), (1000000, 0))
+
     def test_closed_standard_streams_do_no_harm(self):
         self.shell("plugrun start s -- echo words <&- >&- 2>&-")
         self.assertEqual(self.plugrun("logs", "s").stdout, "words\n")
@@ -136,6 +150,22 @@ class OnATerminal(Case):
         terminal.type("fg\n")
         terminal.expect("bash agent")
         self.assertIn("got 12", terminal.command("2"))
+
+    def test_ctrl_c_ends_a_loop_in_a_script(self):
+        self.config()
+        terminal = Terminal(self)
+        terminal.type("bash -c 'for n in 1 2; do plugrun start s$n -- sleep 1000; done'\n")
+        self.wait_for(lambda: self.alive("sleep"))
+        terminal.type("\x03")
+        terminal.expect(PROMPT)
+        self.assertEqual([each["id"] for each in self.json("list")], ["s1"])
+
+    def test_a_script_may_be_given_the_terminal(self):
+        self.config(use("shell", terminal=True, setup="echo name?; read n < /dev/tty; echo hi $n"))
+        terminal = Terminal(self)
+        terminal.type("plugrun start\n")
+        terminal.expect(r"name\?")
+        self.assertIn("hi you", terminal.command("you"))
 
     def test_a_suspended_session_can_be_stopped(self):
         terminal = self.start("echo up; read")

@@ -88,12 +88,16 @@ class Commands(Case):
 
     def test_a_crashed_session_is_idle_only_from_its_crash(self):
         self.kill(self.running("start", "s"))
+        self.config(use(self.plug("p", "next(); trace('out'); ctx.host.clock.sleep('1m')")))
+        late = self.spawn("start", "late", "--", "true")
+        self.wait_for(self.trace)
+        self.kill(late)
         store = sqlite3.connect(self.home / "store.db", isolation_level=None)
         store.execute("UPDATE sessions SET updated = updated - 86400000")
         store.close()
         for _ in range(2):
             self.plugrun("gc", "--idle", "1h")
-        self.assertEqual(self.left(), ["s"])
+        self.assertEqual([each["status"] for each in self.json("list")], ["crashed"] * 2)
 
     def test_teardown_goes_on_past_an_unknown_id(self):
         self.plugrun("start", "s")

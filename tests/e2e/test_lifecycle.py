@@ -152,6 +152,8 @@ class Failures(Case):
         self.plugrun("start", "b")
         self.refused("teardown", "a", "b", says="plug probe crashed")
         self.assertEqual((self.status("a"), self.left()), ("ending", ["a"]))
+        self.assertIn("what plug probe made", self.plugrun("teardown", "a", "--force").stderr)
+        self.assertEqual(self.left() + list(self.home.glob("blame*")), [])
 
 
 class Timeouts(Case):
@@ -181,6 +183,17 @@ class Timeouts(Case):
     def test_time_inside_next_does_not_count(self):
         self.config(use(self.plug("p", "next(); ctx.host.clock.sleep(10)"), timeout="1s"))
         self.plugrun("start", "--", "sleep", "1.2")
+
+    def test_time_spent_suspended_does_not_count(self):
+        waits = "trace('in'); ctx.poll(function() return fs.exists('go') end); next()"
+        self.config(use(self.plug("p", waits), timeout="2s"), grace="0s")
+        runner = self.spawn("start")
+        self.wait_for(self.trace)
+        runner.send_signal(signal.SIGSTOP)
+        time.sleep(4)
+        self.write("go", "")
+        runner.send_signal(signal.SIGCONT)
+        self.finish(runner)
 
     def test_a_watchdog_ends_the_runner_of_a_c_plug_that_never_returns(self):
         hanging = use(self.fixture("probe"), act="hang", timeout="100ms")
@@ -221,6 +234,14 @@ class Stopping(Case):
         self.finish(runner, 128 + signal.SIGINT)
         self.assertEqual(self.trace(), ["outer in", "outer out"])
         self.assertEqual(self.show("s")["runs"][0]["pause"]["reason"], "interrupted")
+
+    def test_a_resume_that_is_interrupted_before_its_agent_removes_nothing(self):
+        self.config(use("shell", session="[ $PLUGRUN_RUN_KIND = start ] || sleep 1000"))
+        self.plugrun("start", "s")
+        runner = self.spawn("resume", "s", "--rm")
+        self.wait_for(lambda: self.alive("sleep"))
+        self.assertEqual(self.json("stop", "s")["status"], "paused")
+        self.finish(runner, 128 + signal.SIGTERM)
 
     def test_a_second_signal_leaves_at_once(self):
         self.config(use(self.plug("p", "next(); trace('slow'); ctx.host.clock.sleep('1h')")))
@@ -269,6 +290,30 @@ class Freezing(Case):
         shutil.rmtree(self.project)
         self.plugrun("teardown", "s", cwd="/")
         self.assertTrue((self.top / "ran").exists() and not self.left())
+
+    def test_modules_that_the_config_also_requires_are_frozen_whole(self):
+        self.write("helper.lua", "return 1")
+        self.write("common.lua", "return require('helper')")
+        plug = self.plug("p", "next()", top="require('common')")
+        self.write(
+            "plugrun.lua", f"require('common'); return {{ plugs = {{ {{ use = '{plug}' }} }} }}"
+        )
+        self.plugrun("start", "s")
+        self.plugrun("resume", "s")
+
+    def test_code_that_does_not_take_the_frozen_inputs_does_not_replace_the_frozen_copy(self):
+        self.config(use(self.plug("p", inputs="old = s.string()"), old="x"))
+        self.plugrun("start", "s")
+        self.plug("p", inputs="new = s.string()")
+        self.refused("resume", "s", "--reload", says="p.old: unknown key")
+        self.plugrun("resume", "s")
+
+    def test_a_resume_that_pauses_early_keeps_the_last_outputs(self):
+        body = "if ctx.run.number > 1 then return ctx.pause() end ctx.setOutput('vm', 7); next()"
+        self.config(use(self.plug("p", body, "next(); trace(ctx.outputs.p.vm)")))
+        for command in ("start", "resume", "teardown"):
+            self.plugrun(command, "s")
+        self.assertEqual(self.trace(), ["7"])
 
     def test_require_works_only_while_loading(self):
         self.write("helper.lua", "return {}")

@@ -2,6 +2,7 @@
 
 import os
 import resource
+import time
 
 from harness import Case, use
 
@@ -25,7 +26,7 @@ class Ownership(Case):
         self.assertEqual(theirs.read_text(), "keep")
 
     def test_dir_leaves_a_folder_that_was_put_in_its_place(self):
-        self.config(use("dir", root=self.root))
+        self.config(use("dir", root=self.root), use("shell", teardown="rm -f theirs"))
         self.plugrun("start", "s")
         (self.root / "s").rename(self.top / "moved")
         theirs = self.theirs()
@@ -34,9 +35,22 @@ class Ownership(Case):
         self.assertTrue(theirs.exists())
 
     def test_dir_removes_a_folder_that_its_agent_made_anew(self):
-        self.config(use("dir", root=self.root))
+        self.config(use("dir", root=self.root), use("shell", teardown="test -e work"))
         self.plugrun("start", "--rm", "--", "sh", "-c", "rmdir $PWD; mkdir $PWD; touch $PWD/work")
         self.assertEqual(self.left(), [])
+
+    def test_dir_leaves_an_older_folder_that_was_moved_into_its_place_during_a_run(self):
+        theirs = self.theirs("older")
+        time.sleep(0.05)
+        self.config(use("dir", root=self.root))
+        self.plugrun("start", "s", "--rm", "--", "mv", "-T", theirs.parent, self.root / "s")
+        self.assertTrue((self.root / "s/theirs").exists())
+
+    def test_a_folder_found_full_after_next_is_left_too(self):
+        theirs = self.write("made/theirs", "keep")
+        self.config(use(self.plug("p", "next(); fs.mkdir('made', { recursive = true })", REMOVE)))
+        self.plugrun("start", "--rm")
+        self.assertTrue(theirs.exists())
 
     def test_any_plug_leaves_a_folder_that_it_found_full(self):
         theirs = self.theirs()

@@ -132,6 +132,9 @@ class Api(Case):
             ("fs.mkdir('a', { recusive = true })", 'did you mean "recursive"'),
             ("ctx.inputs.a = 1", "read-only"),
             ("ctx.session.id = 'x'", "read-only"),
+            ("ctx.state.id = 5", "get and set"),
+            ("ctx.state:get('k')", "with a dot"),
+            ("print(ctx.inputs.nope)", 'no input "nope"'),
             ("ctx.agent.cdw = 'x'", 'did you mean "cwd"'),
             ("ctx.setOutput('prot', 1)", 'did you mean "port"'),
             ("ctx.setOutput('port', 'x')", "expected a whole number"),
@@ -223,6 +226,16 @@ class Lifetimes(Case):
         self.write("keeper", str(*self.alive("plug-keeper")))
         self.plugrun("teardown", "s")
         self.assertEqual(self.trace(), ["1", "0"])
+
+    def test_nothing_that_a_teardown_starts_outlasts_it(self):
+        spawns = """
+            next()
+            ctx.host.process.spawn({ 'sleep', '1000' }, { lifetime = 'session', name = 'db' })
+            ctx.host.process.spawn({ 'sh', '-c', 'sleep 1001 &' }, { lifetime = 'job' })"""
+        self.config(use(self.plug("p", None, spawns)))
+        self.plugrun("start", "--rm")
+        self.plugrun("gc")
+        self.assertEqual(self.alive("sleep"), [])
 
     def test_a_job_outlasts_its_session_and_gc_runs_it_until_it_succeeds(self):
         job = "ctx.host.process.spawn({ 'sh', 'job' }, { lifetime = 'job' })"

@@ -78,6 +78,29 @@ class Secrets(Case):
         self.assertEqual((result.stdout, self.trace()), ("***\n", ["nil"]))
         self.assert_nowhere(SECRET)
 
+    def test_what_a_killed_script_made_of_such_a_secret_is_not_stored_later(self):
+        self.write("key", SECRET)
+        setup = "echo url=db:$KEY > $PLUGRUN_OUTPUT; kill -9 $(ps -o ppid= -p $PPID)"
+        self.config(
+            use(self.plug("outer", "ctx.agent.env.KEY = ctx.secret(fs.readFile('key')); next()")),
+            use("shell", setup=setup, teardown="echo $PLUGRUN_SHELL_URL > trace"),
+        )
+        self.plugrun("start", "s", status=-9)
+        self.plugrun("teardown", "s")
+        self.assertEqual(self.trace(), [f"db:{SECRET}"])
+        self.assert_nowhere(SECRET)
+
+    def test_a_new_secret_is_not_put_into_a_path_that_held_the_old_one_by_chance(self):
+        self.config(
+            use(self.holder("ctx.setOutput('root', 'data/postgres'); next()"), token={"env": "PW"}),
+            use(self.scratch(), root="{{ holder.root }}"),
+        )
+        theirs = self.write("data/other/s/theirs", "")
+        self.plugrun("start", "s", env={"PW": "postgres"})
+        self.refused("teardown", "s", env={"PW": "other"}, says="holder.token has changed")
+        self.plugrun("teardown", "s", env={"PW": "postgres"})
+        self.assertTrue(theirs.exists() and not (self.project / "data/postgres/s").exists())
+
     def test_a_missing_secret_is_named_and_keeps_the_teardown_owed(self):
         self.config(use("dir", root=self.root), use(self.holder(), token={"env": "TOKEN"}))
         self.refused("start", "s", says="plug holder: the secret token: $TOKEN is not set")
@@ -94,6 +117,24 @@ class Secrets(Case):
         self.write("fetch", f"echo {SECRET}; echo locked >&2; exit 1")
         self.config(use(self.holder(), token={"command": ["sh", "fetch"]}))
         self.assert_nowhere(SECRET, self.refused("start", "s", says="locked"))
+
+    def test_a_file_s_secret_is_masked_before_its_plug_is_entered_and_as_json(self):
+        self.write("token", f'{SECRET}"\nsecond line')
+        body = "ctx.setOutput('all', { ctx.inputs.token }); next()"
+        self.config(
+            use("shell", session="cat token"), use(self.holder(body), token={"file": "token"})
+        )
+        result = self.plugrun("start", "s", "--", "printenv", "PLUGRUN_HOLDER_ALL")
+        self.assertEqual(result.stdout, '["***"]\n')
+        self.assert_nowhere(SECRET, result.stderr)
+
+    def test_a_secret_on_the_command_line_is_not_frozen_with_it(self):
+        self.config(use(self.holder(), token={"env": "TOKEN"}))
+        agent = ("sh", "-c", "echo $0 >> trace", SECRET)
+        self.plugrun("start", "s", "--", *agent, env={"TOKEN": SECRET})
+        self.plugrun("resume", "s", env={"TOKEN": "rotated"})
+        self.assertEqual(self.trace(), [SECRET, "rotated"])
+        self.assert_nowhere(SECRET)
 
     def test_the_inherited_environment_is_not_stored(self):
         self.config(use("shell", setup="true"), self.tracer("inner"))

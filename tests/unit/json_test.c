@@ -21,7 +21,10 @@ static void refuses_what_cjson_would_change(void **state) {
         {"{} x", "column 4"},
         {"{\"a\":1,\"a\":2}", "twice"},
         {"1e999", "too large"},
-        {"", "not valid JSON"},
+        {"", "it is empty"},
+        {"{\"a\":1,\n}", "comma"},
+        {"[1,]", "comma"},
+        {"// note\n{}", "comments"},
         {"[1,\n,2]", "line 2"},
     };
     SCOPED_ARENA(arena);
