@@ -18,7 +18,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_definitions(_GNU_SOURCE PLUGRUN_VERSION="${PROJECT_VERSION}")
 add_compile_options(-Wall -Wextra -Wshadow -Wconversion -Wstrict-prototypes
                     -Wno-unused-parameter -Wno-missing-field-initializers)
-include_directories(${PROJECT_SOURCE_DIR})
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/runner)
+add_link_options(-Wl,--as-needed)
 if(PLUGRUN_WERROR)
   add_compile_options(-Werror)
 endif()
@@ -27,20 +28,21 @@ if(PLUGRUN_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-# Finds a library as the target deps::NAME. Further arguments are other names for its file.
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
+
+# Finds a library's headers for everything, and its files as NAME_SHARED and NAME_PREFERRED.
+# Further arguments are other names for its archive.
 function(use_library name modules)
   pkg_search_module(${name} REQUIRED ${modules})
+  include_directories(SYSTEM ${${name}_INCLUDE_DIRS})
   list(GET ${name}_LIBRARIES 0 shared)
-  set(files ${shared})
   if(PLUGRUN_STATIC)
-    list(PREPEND files lib${shared}.a ${ARGN})
+    set(archives lib${shared}.a ${ARGN})
   endif()
-  find_library(${name}_FILE NAMES ${files} HINTS ${${name}_LIBRARY_DIRS} NAMES_PER_DIR REQUIRED)
-  add_library(deps::${name} INTERFACE IMPORTED GLOBAL)
-  target_include_directories(deps::${name} INTERFACE ${${name}_INCLUDE_DIRS})
-  target_link_libraries(deps::${name} INTERFACE ${${name}_FILE} m Threads::Threads ${CMAKE_DL_LIBS})
+  find_library(${name}_SHARED ${shared} HINTS ${${name}_LIBRARY_DIRS} REQUIRED)
+  find_library(${name}_PREFERRED NAMES ${archives} ${shared} HINTS ${${name}_LIBRARY_DIRS}
+               NAMES_PER_DIR REQUIRED)
 endfunction()
 
 use_library(cjson libcjson)
@@ -48,12 +50,19 @@ use_library(sodium libsodium)
 use_library(uv libuv libuv_a.a)
 use_library(sqlite sqlite3)
 use_library(lua "lua5.4;lua-5.4;lua>=5.4")
+set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
+set(shared_libraries ${cjson_SHARED} ${sodium_SHARED} ${uv_SHARED} ${system_libraries})
+set(preferred_libraries ${cjson_PREFERRED} ${sodium_PREFERRED} ${uv_PREFERRED} ${sqlite_PREFERRED}
+                        ${lua_PREFERRED} ${system_libraries})
 
-# A source folder as an object library, with its .lua and .sql files embedded as strings.
+# A folder's C files as the object library NAME_code. The files that match the patterns that follow
+# are embedded as strings: shell.lua becomes embedded_shell_lua.
 function(add_folder folder)
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
-  file(GLOB_RECURSE texts CONFIGURE_DEPENDS ${folder}/*.lua ${folder}/*.sql)
-  list(FILTER texts EXCLUDE REGEX "_spec\\.lua$")
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  if(ARGN)
+    file(GLOB texts CONFIGURE_DEPENDS ${ARGN})
+  endif()
+  list(FILTER texts EXCLUDE REGEX "/plugs/[^/]*_spec\\.lua$")
   foreach(text IN LISTS texts)
     cmake_path(GET text FILENAME name)
     string(MAKE_C_IDENTIFIER embedded_${name} symbol)
@@ -66,23 +75,39 @@ function(add_folder folder)
       VERBATIM)
     list(APPEND sources ${generated})
   endforeach()
-  add_library(${folder}_code OBJECT ${sources})
-  target_link_libraries(${folder}_code PUBLIC ${ARGN})
+  string(MAKE_C_IDENTIFIER ${folder}_code target)
+  add_library(${target} OBJECT ${sources})
 endfunction()
 
-add_folder(base deps::cjson deps::sodium)
-add_folder(host deps::uv)
-add_folder(runner deps::sqlite)
-add_folder(lua deps::lua)
-add_folder(plugs deps::lua)
-add_folder(cli deps::lua)
-set(engine_code base_code host_code runner_code lua_code plugs_code)
+add_folder(base)
+add_folder(host)
+add_folder(runner)
+add_folder(runner/sqlite runner/sqlite/*.sql)
+add_folder(lua)
+add_folder(plugs plugs/*.lua)
+add_folder(testing)
+add_folder(testing/lua runner/plugrun.h)
+add_folder(testing/spec testing/spec/*.lua)
+add_folder(cli cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
+set(c_kit_code base_code host_code runner_code testing_code)
+set(lua_kit_code ${c_kit_code} lua_code plugs_code testing_lua_code)
 
 # C plugs find the public functions in the executable.
 add_executable(plugrun)
-target_link_libraries(plugrun PRIVATE ${engine_code} cli_code)
-target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cmake/exports.list
-                    -Wl,--as-needed)
+target_link_libraries(plugrun ${lua_kit_code} runner_sqlite_code testing_spec_code cli_code
+                      ${preferred_libraries})
+target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cmake/exports.list)
+
+# libplugrun.so, for tests in C.
+add_library(plugrun_library SHARED)
+target_link_libraries(plugrun_library PRIVATE ${c_kit_code} ${shared_libraries})
+set_target_properties(plugrun_library PROPERTIES OUTPUT_NAME plugrun)
+
+# lua/plugrun.so, for busted. Lua's own functions come from the interpreter that loads it.
+add_library(plugrun_module MODULE)
+target_link_libraries(plugrun_module PRIVATE ${lua_kit_code} ${shared_libraries})
+set_target_properties(plugrun_module PROPERTIES OUTPUT_NAME plugrun PREFIX ""
+                      LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
 
 if(PLUGRUN_TESTS)
   enable_testing()

@@ -16,6 +16,7 @@ typedef struct plugrun_error {
 #define E_BAD_PLUG "BAD_PLUG"
 #define E_COMMAND_FAILED "COMMAND_FAILED"
 #define E_CRASHED "CRASHED"
+#define E_CRASH_TEST "CRASH_TEST"
 #define E_INTERRUPTED "INTERRUPTED"
 #define E_LIMIT "LIMIT"
 #define E_MISUSE "MISUSE"
@@ -30,6 +31,7 @@ typedef struct plugrun_error {
 #define E_TIMEOUT "TIMEOUT"
 #define E_UNKILLABLE "UNKILLABLE"
 #define E_UNSAVED_WORK "UNSAVED_WORK"
+#define E_UNSCRIPTED "UNSCRIPTED"
 #define E_USAGE "USAGE"
 #define E_WRONG_STATUS "WRONG_STATUS"
 

@@ -13,10 +13,14 @@ bool style_is_terminal(int descriptor) {
     return known[descriptor] > 0;
 }
 
+bool style_has_colour(int descriptor) {
+    const char *forbidden = getenv("NO_COLOR");
+    return style_is_terminal(descriptor) && !(forbidden && *forbidden);
+}
+
 const char *styled(Arena *arena, int descriptor, Style style, const char *text) {
     static const int codes[] = {[BOLD] = 1, [DIM] = 2, [RED] = 31, [GREEN] = 32, [YELLOW] = 33};
-    const char *forbidden = getenv("NO_COLOR");
-    if (style == PLAIN || !style_is_terminal(descriptor) || (forbidden && *forbidden))
+    if (style == PLAIN || !style_has_colour(descriptor))
         return text;
     return arena_printf(arena, "\033[%dm%s\033[0m", codes[style], text);
 }

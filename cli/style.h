@@ -6,6 +6,7 @@
 typedef enum { PLAIN, BOLD, DIM, RED, GREEN, YELLOW } Style;
 
 bool style_is_terminal(int descriptor); // one that can redraw a line
+bool style_has_colour(int descriptor);
 const char *styled(Arena *arena, int descriptor, Style style, const char *text);
 Style style_of_status(const char *status);
 

@@ -110,6 +110,12 @@ int real_host_isolate(int (*task)(void *), void *context) {
                                : 128 + WTERMSIG(status);
 }
 
+void real_host_share_symbols(void) {
+    Dl_info self;
+    if (dladdr(&real_ops, &self))
+        dlopen(self.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+}
+
 Error *real_host_load(Bytes library, const char *symbol, const void **address) {
     // The descriptor stays open: the loader knows libraries by name, and this name is its number.
     int descriptor = descriptor_in_memory("plug", library);

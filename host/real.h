@@ -21,5 +21,8 @@ int real_host_print(int descriptor, Bytes bytes);
 // Runs `task` in a copy of this process, which may crash. Returns its status as a shell would.
 int real_host_isolate(int (*task)(void *), void *context);
 
+// Lets such objects find plugrun's functions, when plugrun is itself a library that Lua loaded.
+void real_host_share_symbols(void);
+
 // Loads a shared object from memory, for good, and finds a symbol in it.
 MUST_CHECK Error *real_host_load(Bytes library, const char *symbol, const void **address);

@@ -90,6 +90,14 @@ bool option_flag(lua_State *L, int index, const char *name) {
     return lua_toboolean(L, -1);
 }
 
+lua_Integer option_integer(lua_State *L, int index, const char *name) {
+    int is_integer = true;
+    lua_Integer number = option_push(L, index, name) ? lua_tointegerx(L, -1, &is_integer) : 0;
+    if (!is_integer)
+        bridge_misuse(L, "`%s` must be a whole number", name);
+    return number;
+}
+
 const char *option_text(lua_State *L, int index, const char *name) {
     return option_push(L, index, name) ? argument_text(L, -1, name) : NULL;
 }

@@ -1,26 +1,42 @@
 #include "lua/binding.h"
 
+#define BINDINGS_KEY "plugrun.bindings" // by ctx; weak
+
 typedef struct {
     Ctx *ctx; // NULL once the hook has ended
     Bridge *bridge;
     int anchor;
 } Binding;
 
+static void push_bindings(lua_State *L) {
+    if (luaL_getsubtable(L, LUA_REGISTRYINDEX, BINDINGS_KEY))
+        return;
+    lua_pushliteral(L, "v");
+    lua_setfield(L, -2, "__mode");
+    lua_pushvalue(L, -1);
+    lua_setmetatable(L, -2);
+}
+
 static Error *close_binding(Ctx *ctx, void *argument) {
     Binding *binding = argument;
     binding->ctx = NULL;
-    ctx->binding = NULL;
     luaL_unref(binding->bridge->spare, LUA_REGISTRYINDEX, binding->anchor);
     return NULL;
 }
 
-void binding_open(lua_State *L, Ctx *ctx) {
+void binding_open(lua_State *L, Ctx *ctx, bool anchored) {
     Binding *binding = lua_newuserdatauv(L, sizeof *binding, 1);
+    *binding = (Binding){ctx, bridge_of(L), LUA_NOREF};
     lua_newtable(L);
     lua_setiuservalue(L, -2, 1);
-    lua_pushvalue(L, -1);
-    *binding = (Binding){ctx, bridge_of(L), luaL_ref(L, LUA_REGISTRYINDEX)};
-    ctx->binding = binding;
+    push_bindings(L);
+    lua_pushvalue(L, -2);
+    lua_rawsetp(L, -2, ctx);
+    lua_pop(L, 1);
+    if (anchored) {
+        lua_pushvalue(L, -1);
+        binding->anchor = luaL_ref(L, LUA_REGISTRYINDEX);
+    }
     plugrun_defer(ctx, close_binding, binding); // the first to be deferred, so the last to run
 }
 
@@ -32,7 +48,9 @@ Ctx *binding_check(lua_State *L, int index) {
 }
 
 void binding_push_self(lua_State *L, Ctx *ctx) {
-    lua_rawgeti(L, LUA_REGISTRYINDEX, ((Binding *)ctx->binding)->anchor);
+    push_bindings(L);
+    lua_rawgetp(L, -1, ctx);
+    lua_replace(L, -2);
 }
 
 void binding_push_notes(lua_State *L, Ctx *ctx) {
@@ -56,6 +74,9 @@ static int dispatch(lua_State *L) {
     if (is_called_with_colon(L))
         bridge_misuse(L, "call %s with a dot, not a colon", method->name);
     arena_reset(&ctx->results);
+    lua_Debug caller;
+    if (ctx->run->runner->observer->call && bridge_find_caller(L, "@=", &caller))
+        plugrun_called_from(ctx, caller.source + 1, caller.currentline);
     return method->call(L, ctx);
 }
 

@@ -10,8 +10,9 @@ typedef struct {
     int (*call)(lua_State *L, Ctx *ctx);
 } Method;
 
-// Pushes the userdata that stands for `ctx`, with no metatable yet.
-void binding_open(lua_State *L, Ctx *ctx);
+// Pushes the userdata that stands for `ctx`, with no metatable yet. Unless it is anchored, the
+// caller must keep it alive for as long as the hook.
+void binding_open(lua_State *L, Ctx *ctx, bool anchored);
 Ctx *binding_check(lua_State *L, int index);
 void binding_push_self(lua_State *L, Ctx *ctx);
 void binding_push_notes(lua_State *L, Ctx *ctx); // a table that lasts as long as the hook

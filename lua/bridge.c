@@ -4,6 +4,7 @@
 #include "runner/hook.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #define ERROR_TYPE "plugrun.error"
 
@@ -65,15 +66,19 @@ static void push_error(lua_State *L, const char *code, const char *message) {
     lua_setmetatable(L, -2);
 }
 
+bool bridge_find_caller(lua_State *L, const char *marks, lua_Debug *frame) {
+    for (int level = 0; lua_getstack(L, level, frame) && lua_getinfo(L, "Sl", frame); level++)
+        if (frame->currentline > 0 && strchr(marks, *frame->source))
+            return true;
+    return false;
+}
+
 // The innermost line of a user's file. Built-in plugs' lines would tell users nothing.
 static void add_where(lua_State *L) {
     lua_Debug frame;
-    for (int level = 0; lua_getstack(L, level, &frame) && lua_getinfo(L, "Sl", &frame); level++) {
-        if (frame.currentline > 0 && *frame.source == '@') {
-            lua_pushfstring(L, "%s:%d", frame.source + 1, frame.currentline);
-            lua_setfield(L, -2, "where");
-            return;
-        }
+    if (bridge_find_caller(L, "@", &frame)) {
+        lua_pushfstring(L, "%s:%d", frame.source + 1, frame.currentline);
+        lua_setfield(L, -2, "where");
     }
 }
 
@@ -147,5 +152,17 @@ Error *bridge_call(Bridge *bridge, Ctx *ctx, lua_CFunction body, void *argument)
     Error *error = lua_pcall(thread, 1, 0, 1) == LUA_OK ? NULL : take_error(thread);
     bridge->current = outer;
     luaL_unref(bridge->spare, LUA_REGISTRYINDEX, anchor);
+    return error;
+}
+
+Error *bridge_pcall(lua_State *L, int arguments) {
+    int handler = lua_gettop(L) - arguments;
+    lua_pushcfunction(L, normalise_error);
+    lua_insert(L, handler);
+    Error *error = lua_pcall(L, arguments, 1, handler) == LUA_OK ? NULL : take_error(L);
+    if (error)
+        lua_settop(L, handler - 1);
+    else
+        lua_remove(L, handler);
     return error;
 }

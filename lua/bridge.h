@@ -24,6 +24,14 @@ Bridge *bridge_of(lua_State *L); // made on first use
 // nested C calls applies to each plug and not to the chain.
 MUST_CHECK Error *bridge_call(Bridge *bridge, Ctx *ctx, lua_CFunction body, void *argument);
 
+// The innermost Lua function whose chunk's name begins with one of `marks`: "@" for a file, and
+// "=" for what is built in.
+bool bridge_find_caller(lua_State *L, const char *marks, lua_Debug *frame);
+
+// Calls the function under `arguments` values, as bridge_call would have, but on this thread. On
+// success it leaves one result.
+MUST_CHECK Error *bridge_pcall(lua_State *L, int arguments);
+
 // These raise { code, message } and take over the error. The first adds the calling line.
 _Noreturn void bridge_raise(lua_State *L, Error *error);
 _Noreturn void bridge_reraise(lua_State *L, Error *error);

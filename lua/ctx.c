@@ -130,11 +130,8 @@ static int ctx_resource_name(lua_State *L, Ctx *ctx) {
     const char *name = NULL;
     lua_settop(L, 1);
     options_check(L, 1, PLUGRUN_LIST("max", "separator"));
-    lua_Integer max = option_push(L, 1, "max") ? lua_tointeger(L, -1) : -1;
-    bridge_check(L, plugrun_resource_name(ctx,
-                                          max < 0 ? 0
-                                          : max   ? (size_t)max
-                                                  : 1,
+    lua_Integer max = option_integer(L, 1, "max");
+    bridge_check(L, plugrun_resource_name(ctx, max < 0 ? 1 : (size_t)max,
                                           option_text(L, 1, "separator"), &name));
     lua_pushstring(L, name);
     return 1;
@@ -194,7 +191,7 @@ int ctx_log_arguments(lua_State *L, Ctx *ctx, plugrun_level level) {
             luaL_tolstring(L, i, NULL);
     }
     lua_concat(L, 2 * count);
-    bridge_check(L, hook_call(ctx));
+    bridge_check(L, hook_check(ctx, CALL_EFFORT));
     plugrun_log(ctx, level, "%s", lua_tostring(L, -1));
     return 0;
 }
@@ -296,24 +293,47 @@ static const struct {
     {"env", env_methods}, {"random", random_methods},   {"lock", lock_methods},
 };
 
-static int index_host(lua_State *L, Ctx *ctx) {
-    const char *name = argument_text(L, 2, "the key");
+static Strings host_names(Arena *arena) {
     Strings names = {0};
-    for (size_t i = 0; i < COUNT(host_parts); i++) {
-        PUSH(&ctx->results, &names, host_parts[i].name);
-        if (!text_equal(name, host_parts[i].name))
-            continue;
-        binding_push_table(L, ctx, host_parts[i].methods);
-        lua_pushvalue(L, -1);
-        lua_setfield(L, 1, name);
-        return 1;
-    }
-    bridge_misuse(L, "ctx.host has no \"%s\"%s", name,
-                  text_suggest(&ctx->results, name, names.items));
+    for (size_t i = 0; i < COUNT(host_parts); i++)
+        PUSH(arena, &names, host_parts[i].name);
+    return names;
 }
 
-static void push_host(lua_State *L, Ctx *ctx) {
-    static const Method metamethods[] = {{"__index", index_host}, {0}};
+static int index_host(lua_State *L, Ctx *ctx) {
+    const char *name = argument_text(L, 2, "the key");
+    Strings names = host_names(&ctx->results);
+    int index = text_index(names.items, name);
+    if (index < 0)
+        bridge_misuse(L, "the host has no \"%s\"%s", name,
+                      text_suggest(&ctx->results, name, names.items));
+    binding_push_table(L, ctx, host_parts[index].methods);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, 1, name);
+    return 1;
+}
+
+// Makes every part of the value at 1, and copies it into the table on top.
+static int iterate_parts(lua_State *L, const Strings *names) {
+    int table = lua_gettop(L);
+    values_push(L, value_of_strings(&bridge_of(L)->scratch, names->items));
+    for (lua_Integer i = 1; lua_rawgeti(L, table + 1, i) != LUA_TNIL; i++) {
+        lua_pushvalue(L, -1);
+        lua_gettable(L, 1);
+        lua_rawset(L, table);
+    }
+    lua_settop(L, table);
+    return values_iterate(L);
+}
+
+static int pairs_of_host(lua_State *L, Ctx *ctx) {
+    Strings names = host_names(&ctx->results);
+    lua_settop(L, 1);
+    return iterate_parts(L, &names);
+}
+
+void ctx_push_host(lua_State *L, Ctx *ctx) {
+    static const Method metamethods[] = {{"__index", index_host}, {"__pairs", pairs_of_host}, {0}};
     binding_push_proxy(L, ctx, metamethods);
 }
 
@@ -323,27 +343,35 @@ static const struct {
 } parts[] = {
     {"inputs", push_inputs}, {"session", push_session}, {"run", push_run},
     {"agent", push_agent},   {"state", push_state},     {"log", push_log},
-    {"host", push_host},     {"plugId", push_plug_id},
+    {"host", ctx_push_host}, {"plugId", push_plug_id},
 };
 
-static void push_part(lua_State *L, Ctx *ctx, const char *name) {
+static Strings ctx_names(Arena *arena) {
     Strings names = {0};
-    for (size_t i = 0; i < COUNT(parts); i++) {
-        if (text_equal(name, parts[i].name)) {
-            parts[i].push(L, ctx);
-            return;
-        }
-        PUSH(&ctx->results, &names, parts[i].name);
-    }
-    for (size_t i = 0; i < COUNT(functions); i++) {
-        if (text_equal(name, functions[i].name)) {
-            binding_push_method(L, ctx, &functions[i], 1);
-            return;
-        }
-        PUSH(&ctx->results, &names, functions[i].name);
-    }
-    PUSH(&ctx->results, &names, "outputs");
-    bridge_misuse(L, "ctx has no \"%s\"%s", name, text_suggest(&ctx->results, name, names.items));
+    for (size_t i = 0; i < COUNT(parts); i++)
+        PUSH(arena, &names, parts[i].name);
+    for (size_t i = 0; i < COUNT(functions); i++)
+        PUSH(arena, &names, functions[i].name);
+    PUSH(arena, &names, "outputs");
+    return names;
+}
+
+static void push_part(lua_State *L, Ctx *ctx, const char *name) {
+    Strings names = ctx_names(&ctx->results);
+    int index = text_index(names.items, name);
+    if (index < 0)
+        bridge_misuse(L, "ctx has no \"%s\"%s", name,
+                      text_suggest(&ctx->results, name, names.items));
+    if ((size_t)index < COUNT(parts))
+        parts[index].push(L, ctx);
+    else
+        binding_push_method(L, ctx, &functions[(size_t)index - COUNT(parts)], 1);
+}
+
+static int pairs_of_ctx(lua_State *L) {
+    Strings names = ctx_names(&binding_check(L, 1)->results);
+    lua_newtable(L);
+    return iterate_parts(L, &names);
 }
 
 static int index_ctx(lua_State *L) {
@@ -369,10 +397,14 @@ static int refuse_assignment(lua_State *L) {
 }
 
 void ctx_push_new(lua_State *L, Ctx *ctx) {
-    binding_open(L, ctx);
+    binding_open(L, ctx, true);
     if (luaL_newmetatable(L, CTX_TYPE))
-        luaL_setfuncs(
-            L, (luaL_Reg[]){{"__index", index_ctx}, {"__newindex", refuse_assignment}, {0}}, 0);
+        luaL_setfuncs(L,
+                      (luaL_Reg[]){{"__index", index_ctx},
+                                   {"__pairs", pairs_of_ctx},
+                                   {"__newindex", refuse_assignment},
+                                   {0}},
+                      0);
     lua_setmetatable(L, -2);
 }
 

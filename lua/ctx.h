@@ -4,6 +4,7 @@
 #include "lua/bridge.h"
 
 void ctx_push_new(lua_State *L, Ctx *ctx);
+void ctx_push_host(lua_State *L, Ctx *ctx);
 void ctx_push_next(lua_State *L, Ctx *ctx);
 
 // Acts on what a hook or a handler returned, which is on top of the stack.

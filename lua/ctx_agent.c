@@ -32,8 +32,7 @@ static int env_pairs(lua_State *L, Ctx *ctx) {
     EACH_MEMBER (change, plugrun_agent_env_changes(ctx))
         value_add_string(set, change->key, value_text(change->value));
     values_push(L, set);
-    values_make_read_only(L, "a copy");
-    return luaL_callmeta(L, -1, "__pairs") && luaL_getmetafield(L, -2, "__index") ? 2 : 0;
+    return values_iterate(L);
 }
 
 static int wrap(lua_State *L, Ctx *ctx) {

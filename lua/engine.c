@@ -83,10 +83,7 @@ static int require(lua_State *L) {
         return 1;
     }
     if (!engine->bundle)
-        bridge_misuse(L,
-                      "require(\"%s\") only works while the plug loads, so that the module can "
-                      "be frozen with it; move it to the top of the file",
-                      name);
+        module_refuse_late_require(L, name);
     const char *folders[] = {lua_tostring(L, lua_upvalueindex(1)), engine->project};
     const char *stem = luaL_gsub(L, name, ".", "/");
     Arena *arena = engine->bundle->arena;

@@ -64,3 +64,10 @@ int module_open(lua_State *L) {
     lua_setfield(L, -2, "schema");
     return 1;
 }
+
+void module_refuse_late_require(lua_State *L, const char *name) {
+    bridge_misuse(L,
+                  "require(\"%s\") only works while the plug loads, so that the module can be "
+                  "frozen with it; move it to the top of the file",
+                  name);
+}

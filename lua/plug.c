@@ -45,6 +45,13 @@ static const Schema *take_fields(lua_State *L, const char *name) {
     return schema->fields;
 }
 
+void plug_mark(lua_State *L, const plugrun_plug *plug) {
+    lua_createtable(L, 0, 1);
+    lua_pushlightuserdata(L, (void *)plug);
+    lua_rawsetp(L, -2, &plug_key);
+    lua_setmetatable(L, -2);
+}
+
 int plug_define(lua_State *L) {
     Bridge *bridge = bridge_of(L);
     luaL_checktype(L, 1, LUA_TTABLE);
@@ -63,10 +70,7 @@ int plug_define(lua_State *L) {
     };
     bridge_check(L, plug_check(&defined->plug));
     lua_settop(L, 1);
-    lua_createtable(L, 0, 1);
-    lua_pushlightuserdata(L, defined);
-    lua_rawsetp(L, -2, &plug_key);
-    lua_setmetatable(L, 1);
+    plug_mark(L, &defined->plug);
     lua_pushvalue(L, 1);
     defined->definition = luaL_ref(L, LUA_REGISTRYINDEX);
     return 1;

@@ -55,10 +55,15 @@ static int next_in_table(lua_State *L) {
     return lua_next(L, 1) ? 2 : 0;
 }
 
-static int pairs_of_view(lua_State *L) {
+int values_iterate(lua_State *L) {
     lua_pushcfunction(L, next_in_table);
-    luaL_getmetafield(L, 1, "__index");
+    lua_insert(L, -2);
     return 2;
+}
+
+static int pairs_of_view(lua_State *L) {
+    luaL_getmetafield(L, 1, "__index");
+    return values_iterate(L);
 }
 
 void values_make_read_only(lua_State *L, const char *name) {

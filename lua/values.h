@@ -7,6 +7,9 @@
 void values_push(lua_State *L, const Value *value); // nil for NULL
 void values_mark_array(lua_State *L, int index);
 
+// The results of a __pairs that goes through the table on top.
+int values_iterate(lua_State *L);
+
 // Replaces the table on top with a view of it that refuses assignment.
 void values_make_read_only(lua_State *L, const char *name);
 

@@ -17,7 +17,7 @@ enum {
     SETTLING_TIME = 1000,
 };
 
-static const char *label_of(Run *run, Arena *arena, const char *const *argv) {
+const char *command_label(Run *run, Arena *arena, const char *const *argv) {
     const Value *masked = secrets_mask(&run->secrets, arena, value_of_strings(arena, argv));
     return text_command(arena, value_strings(arena, masked).items);
 }
@@ -26,7 +26,7 @@ Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec) {
     Command *command = memory_zeroed(sizeof *command);
     *command = (Command){.run = run, .ctx = ctx, .spec = *spec, .drain_by = NEVER};
     Arena *arena = &command->arena;
-    command->label = label_of(run, arena, spec->argv);
+    command->label = command_label(run, arena, spec->argv);
     command->spec.name = arena_string(arena, spec->name);
     command->log = (OutputLog){
         .host = run->host,
@@ -251,7 +251,7 @@ Error *command_judge(Ctx *ctx, const char *const *argv, const plugrun_result *re
         return NULL;
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(message);
-    buffer_printf(&message, "`%s` ", label_of(ctx->run, &scratch, argv));
+    buffer_printf(&message, "`%s` ", command_label(ctx->run, &scratch, argv));
     if (result->signal)
         buffer_printf(&message, "was killed by signal %d (%s)", result->signal,
                       strsignal(result->signal));

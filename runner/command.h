@@ -46,6 +46,8 @@ struct plugrun_process {
     Error *log_error;
 };
 
+const char *command_label(Run *run, Arena *arena, const char *const *argv); // short, and masked
+
 Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec);
 MUST_CHECK Error *command_start(Command *command);
 bool command_finished(Command *command);

@@ -84,24 +84,24 @@ const Value *plugrun_outputs(Ctx *ctx) {
     return run_outputs(ctx->run, &ctx->results);
 }
 
-static Error *name_state(Ctx *ctx, const char *key, const char **name) {
+static Error *name_state(Ctx *ctx, const char *call, const char *key, const char **name) {
     *name = arena_printf(&ctx->results, "%s/%s", ctx->link->id, key);
     if (!*key || strlen(key) > LONGEST_STATE_KEY || !text_is_valid(bytes_of(key)))
         return error_new(E_BAD_INPUT, "a state key is 1 to %d bytes of UTF-8", LONGEST_STATE_KEY);
-    return hook_check(ctx, 0);
+    return hook_announce(ctx, call, key);
 }
 
 Error *plugrun_state_get(Ctx *ctx, const char *key, const Value **value) {
     Store *store = ctx->run->runner->store;
     const char *name;
-    TRY(name_state(ctx, key, &name));
+    TRY(name_state(ctx, "state.get", key, &name));
     return store->ops->record(store, &ctx->results, ctx->run->journal.session.key, RECORD_STATE,
                               name, value);
 }
 
 static Error *write_state(Ctx *ctx, const char *key, const Value *value) {
     const char *name;
-    TRY(name_state(ctx, key, &name));
+    TRY(name_state(ctx, value ? "state.set" : "state.delete", key, &name));
     journal_put(&ctx->run->journal, RECORD_STATE, name, value);
     value_add_string(ctx_event(ctx, value ? "state.set" : "state.deleted"), "key", key);
     return run_commit_durably(ctx->run);
@@ -152,7 +152,7 @@ Error *plugrun_resource_name(Ctx *ctx, size_t max, const char *separator, const 
 
 Error *plugrun_private_dir(Ctx *ctx, const char **path) {
     Run *run = ctx->run;
-    TRY(hook_call(ctx));
+    TRY(hook_call(ctx, "privateDir", ""));
     *path = arena_printf(&ctx->results, "%s/plugs/%s",
                          runner_work_folder(run->runner, &ctx->results, &run->journal.session),
                          ctx->link->id);

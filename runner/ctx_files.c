@@ -16,11 +16,16 @@ static const plugrun_fs_options *or_defaults(const plugrun_fs_options *options) 
 }
 
 // An empty path would mean the project's folder, and is nearly always a value that went missing.
-static Error *begin(Ctx *ctx, const char **path) {
+static Error *resolve(Ctx *ctx, const char **path) {
     if (!*path || !**path)
         return error_new("ENOENT", "the path is empty");
     *path = path_resolve(&ctx->results, ctx->info.project, *path);
-    return hook_call(ctx);
+    return NULL;
+}
+
+static Error *begin(Ctx *ctx, const char *call, const char **path) {
+    TRY(resolve(ctx, path));
+    return hook_call(ctx, call, *path);
 }
 
 static const char *located(Ctx *ctx, const char *path) {
@@ -32,14 +37,14 @@ static Error *claim_if_new(Ctx *ctx, const char *path) {
     if (!ctx->entry->tracked || files_exist(ctx->run->host, path))
         return NULL;
     ownership_claim(ctx, located(ctx, path));
-    return hook_call(ctx);
+    return hook_record(ctx);
 }
 
 // One new folder needs no claim beforehand: while it is empty, it is nobody's work.
 Error *plugrun_fs_mkdir(Ctx *ctx, const char *path, const plugrun_fs_options *options, bool *ours) {
     Host *host = ctx->run->host;
     options = or_defaults(options);
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.mkdir", &path));
     unsigned mode = options->mode ? options->mode : USUAL_FOLDER;
     int failure = host->ops->mkdir(host, path, mode);
     if (failure == ENOENT && options->recursive) {
@@ -57,7 +62,7 @@ Error *plugrun_fs_mkdir(Ctx *ctx, const char *path, const plugrun_fs_options *op
 
 Error *plugrun_fs_rm(Ctx *ctx, const char *path, const plugrun_fs_options *options) {
     options = or_defaults(options);
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.rm", &path));
     const char *real = located(ctx, path), *foreign = path;
     if (!ownership_is_foreign(ctx, real)) {
         TRY(ownership_check_protected(ctx, real));
@@ -77,7 +82,7 @@ Error *plugrun_fs_stat(Ctx *ctx, const char *path, const plugrun_fs_options *opt
     static const char *const types[] = {"file", "directory", "symlink", "other"};
     Host *host = ctx->run->host;
     FileInfo info;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.stat", &path));
     TRY(error_system(host->ops->stat(host, path, or_defaults(options)->follow, &info), "stat %s",
                      path));
     *stat = (plugrun_stat){types[info.kind],
@@ -93,7 +98,7 @@ Error *plugrun_fs_stat(Ctx *ctx, const char *path, const plugrun_fs_options *opt
 Error *plugrun_fs_exists(Ctx *ctx, const char *path, bool *exists) {
     Host *host = ctx->run->host;
     FileInfo info;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.exists", &path));
     int failure = host->ops->stat(host, path, false, &info);
     *exists = !failure;
     return error_system(failure == ENOENT || failure == ENOTDIR ? 0 : failure, "stat %s", path);
@@ -101,7 +106,7 @@ Error *plugrun_fs_exists(Ctx *ctx, const char *path, bool *exists) {
 
 Error *plugrun_fs_read_file(Ctx *ctx, const char *path, plugrun_bytes *contents) {
     Bytes bytes = {0};
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.readFile", &path));
     TRY(files_read(ctx->run->host, &ctx->results, path, &bytes));
     *contents = (plugrun_bytes){bytes.data, bytes.size};
     return NULL;
@@ -110,7 +115,7 @@ Error *plugrun_fs_read_file(Ctx *ctx, const char *path, plugrun_bytes *contents)
 Error *plugrun_fs_write_file(Ctx *ctx, const char *path, plugrun_bytes contents,
                              const plugrun_fs_options *options) {
     options = or_defaults(options);
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.writeFile", &path));
     TRY(claim_if_new(ctx, path));
     return files_write(
         ctx->run->host, path, (Bytes){contents.data, contents.size},
@@ -120,7 +125,7 @@ Error *plugrun_fs_write_file(Ctx *ctx, const char *path, plugrun_bytes contents,
 Error *plugrun_fs_readdir(Ctx *ctx, const char *path, const char *const **sorted_names) {
     static const char *const none[] = {NULL};
     Strings names;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.readdir", &path));
     TRY(files_list(ctx->run->host, &ctx->results, path, &names));
     *sorted_names = names.count ? names.items : none;
     return NULL;
@@ -128,36 +133,36 @@ Error *plugrun_fs_readdir(Ctx *ctx, const char *path, const char *const **sorted
 
 Error *plugrun_fs_rename(Ctx *ctx, const char *from, const char *to) {
     Host *host = ctx->run->host;
-    TRY(begin(ctx, &from));
-    TRY(begin(ctx, &to));
+    TRY(resolve(ctx, &from));
+    TRY(begin(ctx, "fs.rename", &to));
     TRY(claim_if_new(ctx, to));
     return error_system(host->ops->rename(host, from, to), "rename %s to %s", from, to);
 }
 
 Error *plugrun_fs_copy(Ctx *ctx, const char *from, const char *to) {
-    TRY(begin(ctx, &from));
-    TRY(begin(ctx, &to));
+    TRY(resolve(ctx, &from));
+    TRY(begin(ctx, "fs.copy", &to));
     ownership_claim_unseen(ctx); // for what it adds to a folder that is already there
-    TRY(hook_call(ctx));
+    TRY(hook_record(ctx));
     return files_copy(ctx->run->host, from, to);
 }
 
 Error *plugrun_fs_symlink(Ctx *ctx, const char *target, const char *path) {
     Host *host = ctx->run->host;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.symlink", &path));
     TRY(claim_if_new(ctx, path));
     return error_system(host->ops->symlink(host, target, path), "symlink %s", path);
 }
 
 Error *plugrun_fs_readlink(Ctx *ctx, const char *path, const char **target) {
     Host *host = ctx->run->host;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.readlink", &path));
     return error_system(host->ops->readlink(host, path, &ctx->results, target), "readlink %s",
                         path);
 }
 
 Error *plugrun_fs_chmod(Ctx *ctx, const char *path, unsigned mode) {
     Host *host = ctx->run->host;
-    TRY(begin(ctx, &path));
+    TRY(begin(ctx, "fs.chmod", &path));
     return error_system(host->ops->chmod(host, path, mode), "chmod %s", path);
 }

@@ -14,7 +14,8 @@ int64_t plugrun_clock_now(Ctx *ctx) {
 
 Error *plugrun_clock_sleep(Ctx *ctx, Millis duration) {
     Millis deadline = hook_deadline_in(ctx, MAX(duration, 0));
-    TRY(hook_call(ctx));
+    TRY(hook_check(ctx, CALL_EFFORT));
+    TRY(hook_record(ctx));
     while (host_steady(ctx->run->host) < deadline)
         TRY(hook_wait(ctx, deadline));
     return NULL;
@@ -57,7 +58,7 @@ static Error *try_lock(Ctx *ctx, void *name, bool *taken) {
 }
 
 Error *plugrun_lock_acquire(Ctx *ctx, const char *name, Millis timeout) {
-    TRY(hook_call(ctx));
+    TRY(hook_call(ctx, "lock.acquire", name));
     name = arena_string(&ctx->arena, name);
     TRY(error_context(plugrun_poll(ctx, try_lock, (void *)name, timeout, LOCK_INTERVAL), "lock %s",
                       name));

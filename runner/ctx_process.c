@@ -27,11 +27,11 @@ static Error *stand_in_for_lost_cwd(Ctx *ctx) {
     return files_make_folders(ctx->run->host, ctx->agent.cwd, PRIVATE_FOLDER);
 }
 
-static Error *specify(Ctx *ctx, Arena *arena, const char *const *argv,
+static Error *specify(Ctx *ctx, const char *call, Arena *arena, const char *const *argv,
                       const plugrun_process_options *options, CommandSpec *spec) {
     if (!argv || !*argv)
         return error_new(E_BAD_INPUT, "the command is empty");
-    TRY(hook_call(ctx));
+    TRY(hook_call(ctx, call, command_label(ctx->run, arena, argv)));
     bool as_agent = options->as_agent;
     const char *cwd = as_agent ? ctx->agent.cwd : ctx->info.project;
     if (as_agent && ctx->lost_cwd)
@@ -61,7 +61,7 @@ Error *plugrun_process_run(Ctx *ctx, const char *const *argv, const plugrun_proc
     SCOPED_ARENA(scratch);
     plugrun_process_options options = or_defaults(given);
     CommandSpec spec;
-    TRY(specify(ctx, &scratch, argv, &options, &spec));
+    TRY(specify(ctx, "process.run", &scratch, argv, &options, &spec));
     return command_capture(ctx, &spec, or_never(options.timeout), result);
 }
 
@@ -97,7 +97,7 @@ Error *plugrun_process_spawn(Ctx *ctx, const char *const *argv,
     plugrun_process_options options = or_defaults(given);
     CommandSpec spec;
     TRY(check_lifetime(&options));
-    TRY(specify(ctx, &scratch, argv, &options, &spec));
+    TRY(specify(ctx, "process.spawn", &scratch, argv, &options, &spec));
     *process = NULL;
     if (options.lifetime == PLUGRUN_AS_JOB)
         return job_start(ctx->run, &spec);
@@ -114,12 +114,12 @@ Error *plugrun_process_spawn(Ctx *ctx, const char *const *argv,
 }
 
 Error *plugrun_process_wait(Command *command, Millis timeout, plugrun_result *result) {
-    TRY(hook_call(command->ctx));
+    TRY(hook_call(command->ctx, "process.wait", command->label));
     return command_await(command, or_never(timeout), result);
 }
 
 Error *plugrun_process_stop(Command *command) {
-    TRY(hook_call(command->ctx));
+    TRY(hook_call(command->ctx, "process.stop", command->label));
     hook_suspend(command->ctx); // a stubborn process does not use up the hook's time
     Error *error = command_end(command);
     hook_resume(command->ctx);

@@ -23,6 +23,7 @@ typedef struct {
     int64_t since;     // when it was first entered, in microseconds
 
     Value *fresh_outputs; // those of this run; NULL until it is entered
+    bool untold;          // a test tears it down without a run before: it has what it is given now
     bool changed;
 } Entry;
 

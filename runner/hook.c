@@ -6,7 +6,7 @@
 #include <sys/param.h>
 
 enum {
-    CALL_EFFORT = 500,
+
     // With no timeout in the config, this much work without a wait counts as an endless loop.
     RUNAWAY_EFFORT = 1000 * 1000 * 1000,
     // A plug that is only finishing a short computation is not interrupted in it.
@@ -77,6 +77,8 @@ static Error *find_abort(Ctx *ctx, bool waiting) {
         return error_new(E_TIMEOUT, "it ran past its timeout of %s%s",
                          duration_text(&ctx->arena, allowance(ctx)),
                          ctx->link->timeout ? "" : "; set its `timeout` in the config for longer");
+    if (run->most_effort && ctx->effort > run->most_effort)
+        return error_new(E_TIMEOUT, "it seems to loop for ever");
     if (!ctx->link->timeout && ctx->effort > RUNAWAY_EFFORT)
         return error_new(E_TIMEOUT, "it seems to loop for ever; if it only needs long, "
                                     "set its `timeout` in the config");
@@ -92,7 +94,7 @@ static Error *check(Ctx *ctx, bool waiting) {
 }
 
 Error *hook_check(Ctx *ctx, int64_t effort) {
-    // A long computation still shows progress, and lets a virtual clock move.
+    // A long computation still shows progress.
     bool overdue =
         (ctx->effort + effort) / INTERRUPTIBLE_EFFORT > ctx->effort / INTERRUPTIBLE_EFFORT;
     ctx->effort += effort;
@@ -101,9 +103,25 @@ Error *hook_check(Ctx *ctx, int64_t effort) {
     return check(ctx, false);
 }
 
-Error *hook_call(Ctx *ctx) {
+Error *hook_announce(Ctx *ctx, const char *name, const char *subject) {
+    Observer *observer = ctx->run->runner->observer;
     TRY(hook_check(ctx, CALL_EFFORT));
+    return observer->call ? observer->call(observer, ctx, name, subject) : NULL;
+}
+
+Error *hook_record(Ctx *ctx) {
     return ctx->entry->changed ? run_commit(ctx->run) : NULL;
+}
+
+Error *hook_call(Ctx *ctx, const char *name, const char *subject) {
+    TRY(hook_announce(ctx, name, subject));
+    return hook_record(ctx);
+}
+
+Ctx *plugrun_called_from(Ctx *ctx, const char *file, int line) {
+    ctx->file = file;
+    ctx->line = line;
+    return ctx;
 }
 
 Error *hook_wait(Ctx *ctx, Millis deadline) {

@@ -3,6 +3,8 @@
 
 #include "runner/run.h"
 
+enum { CALL_EFFORT = 500 };
+
 void hook_begin(Ctx *ctx, Run *run, Ctx *outer, size_t position, const Agent *agent);
 
 // Runs the deferred calls and ends the hook's processes and locks. Returns the first failure.
@@ -19,7 +21,9 @@ MUST_CHECK Error *hook_check(Ctx *ctx, int64_t effort);
 
 // Every call that acts on the world starts with this: what the plug has declared so far goes on
 // record first.
-MUST_CHECK Error *hook_call(Ctx *ctx);
+MUST_CHECK Error *hook_call(Ctx *ctx, const char *name, const char *subject);
+MUST_CHECK Error *hook_announce(Ctx *ctx, const char *name, const char *subject); // its first half
+MUST_CHECK Error *hook_record(Ctx *ctx);                                          // its second
 
 Millis hook_deadline_in(Ctx *ctx, Millis timeout);
 

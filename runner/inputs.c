@@ -204,6 +204,8 @@ static Error *check_paths_unchanged(Ctx *ctx) {
 
 Error *inputs_enter_teardown(Ctx *ctx) {
     bool whole;
+    if (ctx->entry->untold)
+        return inputs_enter_session(ctx);
     restore_cwd(ctx);
     restore_env(ctx);
     ctx->agent.wrappers =

@@ -134,13 +134,27 @@ static Error *run_again(Host *host, const char *file) {
     return files_remove(host, file, false, true);
 }
 
+static Identity keeper_of(Host *host, const char *file) {
+    SCOPED_ARENA(scratch);
+    const char *keeper = value_get_text(read_record(host, &scratch, file), "identity");
+    return identity_of(keeper ? keeper : "");
+}
+
+static bool always_accounted(void *unused) {
+    return false;
+}
+
+void job_stop(const Runner *runner, const char *file) {
+    Identity identity = keeper_of(runner->host, file);
+    runner->host->ops->end(runner->host, &identity, DEFAULT_GRACE, always_accounted, NULL);
+}
+
 Error *job_finish(const Runner *runner, const char *file) {
     SCOPED_ARENA(scratch);
     Host *host = runner->host;
     const char *locks = arena_printf(&scratch, "%s/locks", runner->home);
-    const char *keeper = value_get_text(read_record(host, &scratch, file), "identity");
     int64_t slot = hash_number(bytes_of(file));
-    Identity identity = identity_of(keeper ? keeper : "");
+    Identity identity = keeper_of(host, file);
     while (host->ops->alive(host, &identity) ||
            host->ops->lock(host, locks, slot, LOCK_TRY) == EAGAIN) {
         if (host->ops->interrupted(host))

@@ -10,5 +10,7 @@ MUST_CHECK Error *job_start(Run *run, const CommandSpec *spec);
 Strings jobs_list(const Runner *runner, Arena *arena); // their files
 const char *job_label(const Runner *runner, Arena *arena, const char *file);
 
+void job_stop(const Runner *runner, const char *file); // it stays on record
+
 // Waits for the job if it is running, and otherwise runs it again.
 MUST_CHECK Error *job_finish(const Runner *runner, const char *file);

@@ -320,6 +320,34 @@ PLUGRUN_CHECKED plugrun_error *plugrun_lock_acquire(plugrun_ctx *ctx, const char
                                                     int64_t timeout);
 void plugrun_lock_release(plugrun_ctx *ctx, const char *name);
 
+// ---- So that the crash test can name the line of each call on the world ----
+
+plugrun_ctx *plugrun_called_from(plugrun_ctx *ctx, const char *file, int line);
+
+#ifndef PLUGRUN_IMPLEMENTATION
+#define PLUGRUN_HERE(ctx) plugrun_called_from(ctx, __FILE__, __LINE__)
+#define plugrun_fs_mkdir(ctx, ...) plugrun_fs_mkdir(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_rm(ctx, ...) plugrun_fs_rm(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_stat(ctx, ...) plugrun_fs_stat(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_exists(ctx, ...) plugrun_fs_exists(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_read_file(ctx, ...) plugrun_fs_read_file(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_write_file(ctx, ...) plugrun_fs_write_file(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_readdir(ctx, ...) plugrun_fs_readdir(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_rename(ctx, ...) plugrun_fs_rename(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_copy(ctx, ...) plugrun_fs_copy(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_symlink(ctx, ...) plugrun_fs_symlink(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_readlink(ctx, ...) plugrun_fs_readlink(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_chmod(ctx, ...) plugrun_fs_chmod(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_exec(ctx, ...) plugrun_exec(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_process_run(ctx, ...) plugrun_process_run(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_process_spawn(ctx, ...) plugrun_process_spawn(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_state_get(ctx, ...) plugrun_state_get(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_state_set(ctx, ...) plugrun_state_set(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_state_delete(ctx, ...) plugrun_state_delete(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_lock_acquire(ctx, ...) plugrun_lock_acquire(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_private_dir(ctx, ...) plugrun_private_dir(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#endif
+
 #pragma GCC visibility pop
 
 #ifdef __cplusplus

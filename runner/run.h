@@ -48,7 +48,9 @@ struct Run {
     RunKind kind;
     RunOptions options;
     bool recovered;
-    int64_t began;                                  // in microseconds
+    int64_t
+        most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for no limit
+    int64_t began;   // in microseconds
     Error *(*centre)(Run *run, const Agent *agent); // NULL if there is nothing to do there
 
     Arena arena;
@@ -84,7 +86,9 @@ struct plugrun_ctx {
 
     Arena arena;   // lasts as long as the hook
     Arena results; // what calls return; a binding that copies them may empty it between calls
-    void *binding; // for the language that the plug is written in
+
+    const char *file; // where its latest call was made, if that is known
+    int line;
 
     const char *title;
     Millis spent, resumed_at; // of its own time

@@ -11,6 +11,9 @@ typedef struct Observer {
     int (*output)(struct Observer *, Stream stream, Bytes bytes);
     // Called often while a plug takes its time, and with NULL when none does. May itself be NULL.
     void (*progress)(struct Observer *, const char *plug, Millis elapsed);
+    // Hears each call that a plug is about to make on the world, and may fail it. May be NULL.
+    Error *(*call)(struct Observer *, const plugrun_ctx *ctx, const char *name,
+                   const char *subject);
 } Observer;
 
 typedef struct {

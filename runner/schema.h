@@ -1,6 +1,8 @@
 // Schemas as data: their names, their soundness, and their form as JSON Schema.
 #pragma once
 
+#define PLUGRUN_IMPLEMENTATION
+
 #include "base/value.h"
 #include "runner/plugrun.h"
 

@@ -17,9 +17,15 @@ static const plugrun_schema inputs[] = {
     {0},
 };
 
+static const plugrun_schema outputs[] = {
+    {"runs", PLUGRUN_INTEGER, .is_volatile = true},
+    {0},
+};
+
 const plugrun_plug plugrun_export = {
     .abi = PLUGRUN_ABI,
     .name = "example/counter",
     .inputs = inputs,
+    .outputs = outputs,
     .on_session = on_session,
 };

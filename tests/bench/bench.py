@@ -135,8 +135,75 @@ def relay(folder, report):
     report.figure("peak memory, masking", commands[2].peak_mib(), "MiB", at_most=5)
 
 
+SPEC = """
+local testing, scratch = require("plugrun.testing"), require("a")
+describe("scratch", function()
+  for i = 1, COUNT do
+    it("lifecycle " .. i, function()
+      local host, path = testing.memoryHost(), "/data/s" .. i
+      local function harness(kind, number)
+        return testing.createPlugHarness(scratch, { inputs = { root = "/data" }, host = host,
+          session = { id = "s" .. i }, run = { kind = kind, number = number } })
+      end
+      local first = harness("start", 1)
+      first.session({ pause = { reason = "idle", mayResume = true } })
+      assert.same({ path = path }, first.outputs)
+      harness("resume", 2).session({ pause = { reason = "closed", mayResume = false } })
+      assert.is_true(host.fs.exists(path))
+      harness("teardown", 3).teardown()
+      assert.error_matches(function() host.fs.stat(path) end, "ENOENT")
+    end)
+  end
+end)
+"""
+
+VITEST = """
+import { memfs } from "memfs";
+import { expect, test } from "vitest";
+for (let i = 1; i <= COUNT; i++) {
+  test(`lifecycle ${i}`, async () => {
+    const [files, path] = [memfs().fs.promises, `/data/s${i}`];
+    await files.mkdir(path, { recursive: true });
+    await files.mkdir(path, { recursive: true });
+    await expect(files.stat(path)).resolves.toBeDefined();
+    await files.rm(path, { recursive: true, force: true });
+    await expect(files.stat(path)).rejects.toThrow("ENOENT");
+  });
+}
+"""
+
+
+def specs(folder, report):
+    """A plug's three-run test, as a whole process"""
+    project(folder, plugs=1)
+    (folder / "node_modules").symlink_to(PEERS / "node_modules")
+    for count, goal in ((1, 50), (1000, 4)):
+        (folder / f"n{count}_spec.lua").write_text(SPEC.replace("COUNT", str(count)))
+        (folder / f"n{count}x.test.mjs").write_text(VITEST.replace("COUNT", str(count)))
+        vitest = [
+            "node",
+            "node_modules/vitest/vitest.mjs",
+            "run",
+            "--no-cache",
+            f"n{count}x.test.mjs",
+        ]
+        lines = [
+            [PLUGRUN, "test", f"n{count}_spec.lua"],
+            vitest,
+            [*vitest, "--pool=threads", "--no-isolate"],
+        ]
+        ours, *theirs = medians([Command(folder, line) for line in lines], rounds=5, burst=2)
+        report.figure(f"{count} in plugrun test", ours, "ms")
+        report.figure(f"{count} in vitest with memfs, at its faster setting", min(theirs), "ms")
+        report.figure("  as fast", min(theirs) / ours, "x", at_least=goal)
+    crash = [PLUGRUN, "test", str(REPO / "examples/machine"), "--filter", "crashes"]
+    report.figure(
+        "the crash test of examples/machine", *medians([Command(folder, crash)], 20), "ms"
+    )
+
+
 def main():
-    benchmarks = {each.__name__: each for each in (lifecycle, history, chain, relay)}
+    benchmarks = {each.__name__: each for each in (lifecycle, history, chain, relay, specs)}
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:
         raise SystemExit(f"no benchmark {unknown.pop()}; there are: {', '.join(benchmarks)}")

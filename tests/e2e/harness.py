@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -210,6 +211,12 @@ class Case(unittest.TestCase):
     def faults(self, **settings):
         named = {f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}
         return {"LD_PRELOAD": str(BUILD / "fixtures/faults.so"), **named}
+
+    def for_foreign_programs(self):
+        """A program can only load a sanitized library if the sanitizer's runtime comes first."""
+        needs = subprocess.run(["ldd", PLUGRUN], capture_output=True, text=True).stdout
+        runtime = re.search(r"/\S*libasan\S*", needs)
+        return {"LD_PRELOAD": runtime[0], "ASAN_OPTIONS": "detect_leaks=0"} if runtime else {}
 
     def in_namespace(self, script, **options):
         """Runs a script as the root of new mount and PID namespaces."""

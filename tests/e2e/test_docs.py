@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import REPO, Case
+from harness import BUILD, REPO, Case
 
 PIECES = re.compile(r"<!-- (\w+): (\S+) -->|^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
@@ -15,7 +15,11 @@ class Docs(Case):
     def run_console(self, block):
         for step in re.split(r"(?m)^\$ ", block)[1:]:
             command, expected = step.split("\n", 1)
-            env = {"PLUGRUN_SOURCE": str(REPO)}
+            env = {"PLUGRUN_SOURCE": str(REPO), "PLUGRUN_BUILD": str(BUILD)}
+            if "-lplugrun" in command and self.for_foreign_programs():
+                command += " -fsanitize=address,undefined"
+            elif "busted" in command:
+                env.update(self.for_foreign_programs())
             output = self.shell(command, env=env, stderr=subprocess.STDOUT).stdout
             pattern = ".*".join(map(re.escape, expected.split("...")))
             self.assertRegex(output, re.compile(rf"\A{pattern}\Z", re.DOTALL), command)

@@ -1,0 +1,2 @@
+template.so: template.c plugrun.h
+	$(CC) $(CFLAGS) -Wall -shared -fPIC -I. template.c -o $@

@@ -1,0 +1,15 @@
+local testing = require("plugrun.testing")
+local counter = testing.loadPlug("./counter.c")
+
+describe("counter", function()
+  it("stops the chain after too many runs", function()
+    local harness = testing.createPlugHarness(counter, { inputs = { most = 1 } })
+    harness.session()
+    assert.same({ runs = 1 }, harness.outputs)
+    assert.error_matches(harness.session, "TOO_MANY_RUNS")
+  end)
+
+  it("survives a crash at any point", function()
+    testing.crashTest(counter)
+  end)
+end)

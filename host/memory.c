@@ -1,0 +1,130 @@
+#include "base/text.h"
+#include "host/memory_parts.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+bool memory_host_is_dead(const MemoryHost *host) {
+    return host->killed && host->killed == host->actor;
+}
+
+bool memory_step_begin(MemoryHost *host) {
+    if (host->on_step && !memory_host_is_dead(host))
+        host->on_step(host->context, STEP_COMING);
+    return !memory_host_is_dead(host);
+}
+
+void memory_step_end(MemoryHost *host, StepPhase phase) {
+    if (host->on_step)
+        host->on_step(host->context, phase);
+}
+
+void memory_host_kill(MemoryHost *host) {
+    host->killed = host->actor;
+    memory_end_processes(host);
+    EACH (lock, &host->locks)
+        if (lock->holder == host->actor)
+            lock->holder = 0;
+}
+
+static int memory_lock(Host *any, const char *path, int64_t slot, LockAction action) {
+    MemoryHost *host = memory_of(any);
+    MemoryLock *found = NULL;
+    if (memory_host_is_dead(host))
+        return EIO;
+    EACH (lock, &host->locks)
+        found = lock->slot == slot && text_equal(lock->path, path) ? lock : found;
+    if (!found) {
+        PUSH(&host->arena, &host->locks, (MemoryLock){arena_string(&host->arena, path), slot, 0});
+        found = &host->locks.items[host->locks.count - 1];
+    }
+    if (found->holder && found->holder != host->actor)
+        return action == LOCK_RELEASE ? 0 : EAGAIN;
+    if (action != LOCK_PROBE)
+        found->holder = action == LOCK_RELEASE ? 0 : host->actor;
+    return 0;
+}
+
+static int64_t memory_micros(Host *host) {
+    return memory_of(host)->micros;
+}
+
+static Millis memory_steady(Host *host) {
+    return memory_of(host)->micros / 1000 - MEMORY_EPOCH;
+}
+
+static const char *const *memory_environment(Host *host) {
+    return memory_of(host)->environment.items;
+}
+
+// SplitMix64: plenty for tests, and the same on every machine.
+static void memory_random(Host *host, void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        uint64_t mixed = memory_of(host)->random_state += 0x9e3779b97f4a7c15;
+        mixed = (mixed ^ (mixed >> 30)) * 0xbf58476d1ce4e5b9;
+        mixed = (mixed ^ (mixed >> 27)) * 0x94d049bb133111eb;
+        ((unsigned char *)bytes)[i] = (unsigned char)(mixed >> 56);
+    }
+}
+
+static int memory_pid(Host *host) {
+    return memory_of(host)->actor;
+}
+
+static Identity memory_self(Host *host) {
+    Identity identity;
+    snprintf(identity.text, sizeof identity.text, "runner %d", memory_pid(host));
+    return identity;
+}
+
+// It has no reboots, no signals, and no way to stop C code that does not return.
+
+static bool memory_this_boot(Host *host, const Identity *identity) {
+    return true;
+}
+
+static int memory_interrupt(Host *host, const Identity *runner) {
+    return ESRCH;
+}
+
+static int memory_interrupted(Host *host) {
+    return 0;
+}
+
+static void memory_watch(Host *host, const char *who, Millis limit, const char *blame) {
+}
+
+MemoryHost *memory_host_new(uint64_t seed) {
+    MemoryHost *host = memory_zeroed(sizeof *host);
+    HostOps *ops = NEW(&host->arena, HostOps);
+    *ops = (HostOps){
+        .lock = memory_lock,
+        .self = memory_self,
+        .pid = memory_pid,
+        .this_boot = memory_this_boot,
+        .interrupt = memory_interrupt,
+        .interrupted = memory_interrupted,
+        .watch = memory_watch,
+        .micros = memory_micros,
+        .steady = memory_steady,
+        .environment = memory_environment,
+        .random = memory_random,
+    };
+    memory_add_file_ops(ops);
+    memory_add_process_ops(ops);
+    host->host.ops = ops;
+    host->micros = MEMORY_EPOCH * 1000;
+    host->random_state = seed;
+    host->actor = 1;
+    host->calls = value_array(&host->arena);
+    host->root = memory_node_new(host, FILE_FOLDER, 0755);
+    return host;
+}
+
+void memory_host_free(MemoryHost *host) {
+    memory_node_free(host->root);
+    error_free(host->unscripted);
+    arena_free(&host->arena);
+    free(host);
+}

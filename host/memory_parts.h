@@ -1,0 +1,41 @@
+// What the files of the memory host share.
+#pragma once
+
+#include "host/memory.h"
+
+static inline MemoryHost *memory_of(Host *host) {
+    return (MemoryHost *)host;
+}
+
+// memory_tree.c
+struct MemoryNode {
+    const char *name;
+    FileInfo info;
+    MemoryNode *parent;
+    LIST(MemoryNode *) children; // by name
+    Buffer contents;             // of a link, its target
+};
+
+// Where a path leads. `node` is NULL if nothing has that name in `parent`.
+typedef struct {
+    MemoryNode *parent, *node;
+    const char *name;
+    bool named_a_folder; // it ended with a slash; set even if the search then failed
+} MemoryPlace;
+
+enum { MAY_READ = 0400, MAY_WRITE = 0200, MAY_SEARCH = 0100 };
+
+int memory_find(MemoryHost *host, Arena *arena, const char *path, bool follow, MemoryPlace *place);
+bool memory_may(const MemoryHost *host, const MemoryNode *node, unsigned what);
+MemoryNode *memory_node_new(MemoryHost *host, FileKind kind, unsigned mode);
+void memory_attach(MemoryHost *host, MemoryNode *node, const MemoryPlace *place);
+void memory_detach(MemoryHost *host, MemoryNode *node);
+void memory_node_free(MemoryNode *node);
+const char *memory_path_of(const MemoryNode *node, Arena *arena);
+
+// Each of these fills in its part of the table.
+void memory_add_file_ops(HostOps *ops);
+void memory_add_process_ops(HostOps *ops);
+
+// memory_process.c
+void memory_end_processes(MemoryHost *host);

@@ -1,0 +1,218 @@
+// The memory host's processes. A script says at once what a command does and answers; the runner
+// hears of it when it waits, and waiting is what moves the clock.
+#include "base/json.h"
+#include "base/text.h"
+#include "host/files.h"
+#include "host/memory_parts.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+
+enum { FIRST_PID = 1000, SHOWN_WORDS = 2 };
+
+struct MemoryProcess {
+    Process shown;
+    ProcessSpec spec; // only its callbacks and flags are valid after spawning
+    const Value *call;
+    MemoryAnswer answer;
+    Millis exits_at;
+    int actor;
+    bool has_spoken, released;
+};
+
+void memory_host_script(MemoryHost *host, const char *const *pattern, MemoryScript *script,
+                        void *context) {
+    const char *const *words =
+        value_strings(&host->arena, value_of_strings(&host->arena, pattern)).items;
+    PUSH(&host->arena, &host->rules, (MemoryRule){words, script, context});
+}
+
+static bool matches(const char *const *pattern, const char *const *argv) {
+    for (; pattern && *pattern; pattern++, argv++)
+        if (!*argv || !(text_equal(*pattern, "*") || text_equal(*pattern, *argv)))
+            return false;
+    return true;
+}
+
+static Error *refuse_unscripted(MemoryHost *host, const char *const *argv) {
+    SCOPED_ARENA(scratch);
+    Strings quoted = {0};
+    for (size_t i = 0; argv[i] && i < SHOWN_WORDS; i++)
+        PUSH(&scratch, &quoted, json_print(&scratch, value_string(&scratch, argv[i])));
+    Error *error =
+        error_new(E_UNSCRIPTED,
+                  "the command `%s` is not scripted; add host.script({ %s }, { stdout = \"\" })",
+                  text_command(&scratch, argv), text_join(&scratch, quoted.items, ", "));
+    host->unscripted = error_first(host->unscripted, error_copy(error));
+    return error;
+}
+
+static const Value *describe_call(Arena *arena, const ProcessSpec *spec) {
+    Value *call = value_object(arena), *env = value_object(arena);
+    for (const char *const *entry = spec->env; entry && *entry; entry++)
+        value_add_string(env, arena_copy(arena, *entry, strcspn(*entry, "=")),
+                         strchr(*entry, '=') + 1);
+    value_add(call, "argv", value_of_strings(arena, spec->argv));
+    value_add_string(call, "cwd", spec->cwd);
+    value_add(call, "env", env);
+    value_add_string(call, "input", arena_copy(arena, spec->input.data, spec->input.size));
+    return call;
+}
+
+static void speak(MemoryProcess *process) {
+    const ProcessSpec *spec = &process->spec;
+    const Bytes streams[] = {process->answer.out, process->answer.err};
+    if (process->has_spoken)
+        return;
+    process->has_spoken = true;
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
+        if (streams[stream].size)
+            spec->on_output(spec->context,
+                            spec->routes[stream] == ROUTE_MERGED ? STREAM_OUT : stream,
+                            streams[stream]);
+}
+
+static void finish(MemoryProcess *process, int code, int signal) {
+    Process *shown = &process->shown;
+    if (shown->gone)
+        return;
+    for (Stream stream = 0; stream < STREAM_COUNT && !process->released; stream++)
+        process->spec.on_output(process->spec.context, stream, (Bytes){"", 0});
+    *shown = (Process){shown->identity, shown->pid, true, true, true, signal ? -1 : code, signal};
+}
+
+// Returns whether there was any news.
+static bool catch_up(MemoryProcess *process, Millis now) {
+    bool due = !process->shown.gone && process->exits_at <= now;
+    bool news = due || (!process->has_spoken && !process->released);
+    if (!process->released)
+        speak(process);
+    if (due)
+        finish(process, process->answer.code, process->answer.signal);
+    return news;
+}
+
+static Error *run_script(MemoryHost *host, const MemoryRule *rule, MemoryProcess *process) {
+    MemoryAnswer *answer = &process->answer;
+    TRY(rule->script(rule->context, process->call, answer));
+    answer->out.data = arena_copy(&host->arena, answer->out.data, answer->out.size);
+    answer->err.data = arena_copy(&host->arena, answer->err.data, answer->err.size);
+    process->exits_at = answer->delay == NEVER ? NEVER : host_steady(&host->host) + answer->delay;
+    PUSH(&host->arena, &host->processes, process);
+    const ProcessSpec *spec = &process->spec;
+    if (!spec->outlives)
+        return NULL;
+    catch_up(process, host_steady(&host->host)); // while its callbacks' context is still there
+    if (process->shown.gone && spec->on_unseen_end)
+        spec->on_unseen_end(spec->context, &process->shown.identity,
+                            !answer->code && !answer->signal);
+    return NULL;
+}
+
+static Error *memory_spawn(Host *any, const ProcessSpec *spec, Process **spawned) {
+    MemoryHost *host = memory_of(any);
+    MemoryProcess *process = NEW(&host->arena, MemoryProcess);
+    int pid = FIRST_PID + (int)++host->last_inode;
+    *process = (MemoryProcess){
+        .shown = {identity_of(arena_printf(&host->arena, "%d", pid)), pid},
+        .spec = *spec,
+        .call = describe_call(&host->arena, spec),
+        .actor = host->actor,
+    };
+    MemoryRule rule = {0};
+    EACH (each, &host->rules)
+        rule = matches(each->pattern, spec->argv) ? *each : rule;
+    TRY(spec->on_record(spec->context, &process->shown.identity));
+    if (!files_is_folder(any, spec->cwd))
+        return error_system(ENOENT, "enter the folder %s", spec->cwd);
+    if (!memory_step_begin(host))
+        return error_system(EIO, "run %s", spec->argv[0]);
+    value_push(host->calls, process->call);
+    TRY(rule.script ? run_script(host, &rule, process) : refuse_unscripted(host, spec->argv));
+    memory_step_end(host, STEP_DONE);
+    *spawned = &process->shown;
+    return NULL;
+}
+
+static void memory_stop(Host *host, Process *process) {
+    if (memory_host_is_dead(memory_of(host)))
+        return;
+    catch_up((MemoryProcess *)process, host_steady(host));
+    finish((MemoryProcess *)process, 0, SIGTERM);
+}
+
+static void memory_release(Host *host, Process *shown) {
+    MemoryProcess *process = (MemoryProcess *)shown;
+    process->released = true;
+    if (!process->spec.outlives)
+        finish(process, 0, SIGTERM);
+}
+
+static MemoryProcess *find_living(Host *host, const Identity *identity) {
+    EACH (process, &memory_of(host)->processes)
+        if (text_equal((*process)->shown.identity.text, identity->text))
+            return !(*process)->shown.gone && (*process)->exits_at > host_steady(host) ? *process
+                                                                                       : NULL;
+    return NULL;
+}
+
+static bool memory_alive(Host *host, const Identity *identity) {
+    return find_living(host, identity);
+}
+
+static bool memory_end(Host *host, const Identity *identity, Millis grace,
+                       bool (*unaccounted)(void *), void *context) {
+    MemoryProcess *process = find_living(host, identity);
+    if (!process || !memory_step_begin(memory_of(host)))
+        return !process;
+    finish(process, 0, SIGTERM);
+    memory_step_end(memory_of(host), STEP_DONE);
+    return true;
+}
+
+static void memory_wait(Host *any, Millis deadline) {
+    MemoryHost *host = memory_of(any);
+    Millis now = host_steady(any), next_exit = NEVER;
+    bool news = false;
+    EACH (process, &host->processes) {
+        news |= catch_up(*process, now);
+        next_exit = (*process)->shown.gone ? next_exit : MIN(next_exit, (*process)->exits_at);
+    }
+    if (news || MIN(deadline, next_exit) == NEVER)
+        return;
+    // Only looking takes a moment too, or a loop that waits for a process that way would never end.
+    Millis then = MIN(MAX(deadline, now + (next_exit != NEVER)), next_exit);
+    host->micros += (then - now) * 1000;
+    EACH (process, &host->processes)
+        catch_up(*process, then);
+}
+
+void memory_end_processes(MemoryHost *host) {
+    EACH (process, &host->processes) {
+        if ((*process)->actor != host->actor)
+            continue;
+        (*process)->released = true;
+        if (!(*process)->spec.outlives)
+            finish(*process, 0, SIGKILL);
+    }
+}
+
+const Value *memory_host_running(MemoryHost *host, Arena *arena) {
+    Value *running = value_array(arena);
+    EACH (process, &host->processes)
+        if (!(*process)->shown.gone && (*process)->exits_at > host_steady(&host->host))
+            value_push(running, (*process)->call);
+    return running;
+}
+
+void memory_add_process_ops(HostOps *ops) {
+    ops->spawn = memory_spawn;
+    ops->stop = memory_stop;
+    ops->release = memory_release;
+    ops->alive = memory_alive;
+    ops->end = memory_end;
+    ops->wait = memory_wait;
+}

@@ -1,0 +1,35 @@
+local testing = require("plugrun.testing")
+local dir = testing.loadPlug("dir")
+
+describe("dir", function()
+  local options = { inputs = { root = "/data" }, session = { id = "s1" } }
+
+  it("gives the agent a folder until teardown", function()
+    local harness = testing.createPlugHarness(dir, options)
+    harness.session()
+    assert.same({ path = "/data/s1" }, harness.outputs)
+    assert.equal("/data/s1", harness.agent.cwd)
+    harness.teardown()
+    assert.same({}, harness.host.fs.readdir("/data"))
+  end)
+
+  it("refuses and leaves a folder that has somebody's things in it", function()
+    local harness = testing.createPlugHarness(dir, options)
+    harness.host.fs.mkdir("/data/s1/theirs", { recursive = true })
+    assert.error_matches(harness.session, "not this session's")
+    harness.teardown()
+    assert.is_true(harness.host.fs.exists("/data/s1/theirs"))
+  end)
+
+  it("says so when its folder was removed by hand", function()
+    local harness = testing.createPlugHarness(dir, options)
+    harness.session()
+    harness.host.fs.rm("/data/s1")
+    harness.session()
+    assert.matches("made again", harness.logs[1].message)
+  end)
+
+  it("survives a crash at any point", function()
+    testing.crashTest(dir, options)
+  end)
+end)

@@ -1,0 +1,87 @@
+#include "testing/spec/specs.h"
+
+#include "base/text.h"
+#include "host/files.h"
+#include "host/real.h"
+#include "lua/values.h"
+#include "testing/lua/testing.h"
+
+#include <lualib.h>
+#include <string.h>
+
+extern const char embedded_show_lua[], embedded_assertions_lua[], embedded_reporters_lua[],
+    embedded_runner_lua[];
+
+const char *const spec_formats[] = {"text", "tap", "junit", "json", NULL};
+
+static Error *search(Arena *arena, const char *folder, Strings *files) {
+    Host *host = real_host();
+    Strings names;
+    TRY(files_list(host, arena, folder, &names));
+    EACH (name, &names) {
+        FileInfo info;
+        const char *path =
+            text_equal(folder, ".")
+                ? *name
+                : arena_printf(arena, "%s%s%s", folder, text_ends(folder, "/") ? "" : "/", *name);
+        if (text_ends(*name, "_spec.lua"))
+            PUSH(arena, files, path);
+        else if (**name != '.' && !text_equal(*name, "node_modules") &&
+                 host->ops->stat(host, path, false, &info) == 0 && info.kind == FILE_FOLDER)
+            TRY(search(arena, path, files));
+    }
+    return NULL;
+}
+
+Error *specs_find(Arena *arena, const Strings *paths, Strings *files) {
+    Host *host = real_host();
+    EACH (path, paths) {
+        FileInfo info;
+        TRY(error_system(host->ops->stat(host, *path, true, &info), "%s", *path));
+        if (info.kind == FILE_FOLDER)
+            TRY(search(arena, *path, files));
+        else
+            PUSH(arena, files, *path);
+    }
+    return NULL;
+}
+
+static void preload(lua_State *L, const char *name, const char *source) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    if (luaL_loadbufferx(L, source, strlen(source), lua_pushfstring(L, "=%s", name), "t") != LUA_OK)
+        lua_error(L);
+    lua_setfield(L, -3, name);
+    lua_pop(L, 2);
+}
+
+static int run_in_lua(lua_State *L) {
+    Arena *arena = arena_push(L);
+    const SpecRun *run = lua_touserdata(L, 1);
+    luaL_openlibs(L);
+    luaL_requiref(L, "plugrun.testing", luaopen_plugrun_testing, false);
+    preload(L, "plugrun.spec.show", embedded_show_lua);
+    preload(L, "plugrun.spec.assertions", embedded_assertions_lua);
+    preload(L, "plugrun.spec.reporters", embedded_reporters_lua);
+    preload(L, "plugrun.spec.runner", embedded_runner_lua);
+    lua_getglobal(L, "require");
+    lua_pushliteral(L, "plugrun.spec.runner");
+    lua_call(L, 1, 1);
+    Value *settings = value_object(arena);
+    value_add(settings, "files", value_of_strings(arena, run->files.items));
+    value_add_string(settings, "filter", run->filter);
+    value_add_string(settings, "format", run->format);
+    value_add(settings, "colour", value_boolean(run->colour));
+    values_push(L, settings);
+    lua_call(L, 1, 1);
+    return 1;
+}
+
+Error *specs_run(const SpecRun *run, bool *passed) {
+    lua_State *L = memory_required(luaL_newstate());
+    lua_pushcfunction(L, run_in_lua);
+    lua_pushlightuserdata(L, (void *)run);
+    Error *error = bridge_pcall(L, 1);
+    *passed = !error && lua_toboolean(L, -1);
+    lua_close(L);
+    return error;
+}

@@ -1,0 +1,47 @@
+// A host as a test sees it: the world, the sessions that were run in it, and a ctx of the test's
+// own.
+#pragma once
+
+#include "host/memory.h"
+#include "runner/run.h"
+#include "testing/plugrun_testing.h"
+
+enum { TEST_ACTOR = 1 }; // each run of a harness is another
+
+typedef struct plugrun_host TestHost;
+
+// Hears each call, a plug's or the test's, before it is made. An error fails the call.
+typedef Error *CallWatcher(void *context, const Ctx *ctx, const char *call, const char *subject);
+
+struct plugrun_host {
+    Host real;          // this machine with the test's environment; unused in memory
+    MemoryHost *memory; // NULL on the real host
+    Arena arena;
+    Strings *environment;
+    const char *scratch; // to remove at the end
+    Runner runner;
+    Observer observer;
+    int users, last_actor;
+    bool closed;
+
+    Sessions sessions;
+    LIST(plugrun_fault) faults;
+    Error *script_failure; // fails the test, whatever the plug makes of it
+    CallWatcher *watcher;
+    void *watcher_context;
+
+    Plan plan; // of the test's own ctx
+    Run run;
+    Ctx ctx;
+};
+
+// A share keeps it alive. The last release closes it, if plugrun_host_free has not.
+TestHost *test_host_share(TestHost *host);
+void test_host_release(TestHost *host);
+
+// Returns who was acting before.
+int test_host_act_as(TestHost *host, int actor);
+Error *test_host_hear_call(TestHost *host, const Ctx *ctx, const char *call, const char *subject);
+
+// A script that failed, or a command that had none, since the last time of asking.
+MUST_CHECK Error *test_host_take_mistake(TestHost *host);

@@ -1,0 +1,164 @@
+// What a trial looks for: when the agent would start, and after a teardown.
+#include "base/json.h"
+#include "base/path.h"
+#include "base/text.h"
+#include "host/files.h"
+#include "testing/trial.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define WORK_FILE "the-agents-work"
+#define NEIGHBOUR "somebody-elses"
+
+void trial_find(Trial *trial, FindingKind kind, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    if (!trial->findings[kind])
+        trial->findings[kind] = arena_vprintf(&trial->arena, format, arguments);
+    va_end(arguments);
+}
+
+static void ask(Trial *trial, plugrun_host_callback *callback, FindingKind kind,
+                const char *prefix) {
+    Error *error = callback ? callback(trial->host, trial->options->argument) : NULL;
+    if (error)
+        trial_find(trial, kind, "%s: %s", prefix, error->message);
+    error_free(error);
+}
+
+static int compare_paths(const void *key, const void *item) {
+    return strcmp(key, *(const char *const *)item);
+}
+
+static bool has(const Strings *sorted, const char *path) {
+    return sorted->count && bsearch(path, sorted->items, sorted->count, sizeof path, compare_paths);
+}
+
+static Host *world_of(Trial *trial) {
+    return &trial->host->memory->host;
+}
+
+// Parents that a recursive mkdir made on the way are nobody's.
+static Strings made_of(Trial *trial, const Strings *all) {
+    Strings made = {0};
+    EACH (path, all)
+        if (!has(&trial->before, *path) && !path_within(*path, trial->host->runner.home) &&
+            text_index(trial->parents.items, *path) < 0 && !text_equal(path_name(*path), WORK_FILE))
+            PUSH(&trial->arena, &made, *path);
+    return made;
+}
+
+static const char *first_missing(const Strings *wanted, const Strings *present) {
+    EACH (item, wanted)
+        if (text_index(present->items, *item) < 0)
+            return *item;
+    return "";
+}
+
+static void check_outputs(Trial *trial, Scene *scene) {
+    Arena *arena = &trial->arena;
+    const Value *outputs = value_copy(arena, plugrun_harness_get(trial->harness, "outputs"));
+    EACH_MEMBER (plug, outputs) {
+        const Schema *declared = plan_find(&trial->harness->plan, plug->key)->plug->outputs;
+        EACH_MEMBER (output, plug->value) {
+            const Schema *field = schema_field(declared, output->key);
+            const Value *earlier =
+                value_get(value_get(trial->first_outputs, plug->key), output->key);
+            PUSH(arena, &scene->outputs, arena_printf(arena, "%s.%s", plug->key, output->key));
+            if (earlier && !value_equal(earlier, output->value) && !(field && field->is_volatile))
+                trial_find(
+                    trial, FINDING_OUTPUT_CHANGED,
+                    "the output %s.%s changes from %s to %s; if it may, declare it `volatile`",
+                    plug->key, output->key, json_print(arena, earlier),
+                    json_print(arena, output->value));
+        }
+        EACH_MEMBER (earlier, value_get(trial->first_outputs, plug->key)) {
+            const Schema *field = schema_field(declared, earlier->key);
+            if (!value_get(plug->value, earlier->key) && !(field && field->is_volatile))
+                trial_find(trial, FINDING_OUTPUT_CHANGED, "the output %s.%s is missing on resume",
+                           plug->key, earlier->key);
+        }
+    }
+    if (!trial->first_outputs)
+        trial->first_outputs = outputs;
+}
+
+// Names may be chosen afresh after a crash, so it is the number of things that must not fall short.
+static void check_whole(Trial *trial, const Scene *scene) {
+    const Scene *start = &trial->calm->scenes[0], *resume = &trial->calm->scenes[1];
+    const Scene *least = resume->made.count < start->made.count ? resume : start;
+    if (scene->made.count < least->made.count)
+        trial_find(trial, FINDING_HALF_MADE, "the agent starts in a half-made place, without %s",
+                   first_missing(&least->made, &scene->made));
+    if (scene->outputs.count < start->outputs.count && scene->outputs.count < resume->outputs.count)
+        trial_find(trial, FINDING_HALF_MADE, "the agent starts without the output %s",
+                   first_missing(&start->outputs, &scene->outputs));
+    if (scene->processes < start->processes && scene->processes < resume->processes)
+        trial_find(trial, FINDING_HALF_MADE, "the agent starts with a process missing");
+}
+
+// Stands in for the agent: it leaves a file in its folder, and expects to find it again.
+static void check_work(Trial *trial) {
+    const char *cwd = value_get_text(trial->harness->agent, "cwd");
+    const char *file = path_resolve(&trial->arena, cwd, WORK_FILE);
+    if (trial->work_file && !files_exist(world_of(trial), file))
+        trial_find(trial, FINDING_WORK_LOST, "a resume loses the agent's work in %s",
+                   path_parent(&trial->arena, trial->work_file));
+    trial_take_work_away(trial);
+    if (!text_equal(cwd, trial->host->plan.project) &&
+        !error_dropped(files_write(world_of(trial), file, bytes_of("work"), (WriteOptions){0})))
+        trial->work_file = file;
+}
+
+void trial_take_work_away(Trial *trial) {
+    if (trial->work_file)
+        error_free(files_remove(world_of(trial), trial->work_file, false, true));
+    trial->work_file = NULL;
+}
+
+void trial_check_centre(Trial *trial) {
+    Strings all = memory_host_paths(trial->host->memory, &trial->arena);
+    Scene scene = {made_of(trial, &all),
+                   .processes = value_count(plugrun_host_running(trial->host))};
+    check_outputs(trial, &scene);
+    check_work(trial);
+    // A plug that shrugs off a failed call has chosen to do without what that call gives.
+    if (!trial->calm)
+        trial->scenes[trial->harness->run.kind == RUN_RESUME] = scene;
+    else if (!trial->neighbours && !trial->just_struck)
+        check_whole(trial, &scene);
+    ask(trial, trial->options->ready, FINDING_HALF_MADE,
+        "the agent starts in a place that is not ready");
+}
+
+void trial_check_end(Trial *trial) {
+    Arena *arena = &trial->arena;
+    Strings all = memory_host_paths(trial->host->memory, arena), leaked = made_of(trial, &all);
+    if (leaked.count)
+        trial_find(trial, FINDING_LEAKED_FILE, "it leaks %s%s", leaked.items[0],
+                   leaked.count > 1 ? arena_printf(arena, " and %zu more", leaked.count - 1) : "");
+    EACH (path, &trial->before)
+        if (!has(&all, *path))
+            trial_find(trial, FINDING_REMOVED, "it removes %s, which it did not make%s", *path,
+                       trial->neighbours ? ", when others have files there" : "");
+    const Value *running = value_at(plugrun_host_running(trial->host), 0);
+    if (running)
+        trial_find(trial, FINDING_LEAKED_PROCESS, "it leaks the process `%s`",
+                   text_command(arena, value_strings(arena, value_get(running, "argv")).items));
+    ask(trial, trial->options->invariant, FINDING_INVARIANT, "the invariant fails");
+}
+
+// Beside the outermost things that it makes, unless that folder is named after the session.
+void trial_add_neighbours(Trial *trial) {
+    const Strings *made = &trial->calm->scenes[0].made;
+    EACH (path, made) {
+        const char *parent = path_parent(&trial->arena, *path);
+        bool is_own = strstr(parent, trial->harness->options.session_id);
+        EACH (other, made)
+            is_own |= path_within(parent, *other);
+        if (!is_own && !error_dropped(files_make_folders(world_of(trial), parent, 0755)))
+            error_free(files_write(world_of(trial), path_resolve(&trial->arena, parent, NEIGHBOUR),
+                                   (Bytes){0}, (WriteOptions){0}));
+    }
+}

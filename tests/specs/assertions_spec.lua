@@ -1,0 +1,85 @@
+-- This runs under busted as well, which keeps `plugrun test` true to its spelling.
+local function fails(assertion, ...)
+  assert(not pcall(assertion, ...), "it should have failed")
+end
+
+describe("assert", function()
+  it("compares", function()
+    local one, cyclic = {}, {}
+    cyclic.self = cyclic
+    assert.same({ 1, { a = "x" } }, { 1, { a = "x" } })
+    assert.are.same(cyclic, { self = cyclic })
+    assert.are.equal(one, one)
+    assert.are_not.equals(one, {})
+    assert.near(1, 1.05, 0.1)
+    fails(assert.same, { 1 }, { 1, 2 })
+    fails(assert.same, { a = false }, {})
+    fails(assert.equal, "1", 1)
+    fails(assert.not_same, {}, {})
+    fails(assert.near, 1, 2, 0.5)
+  end)
+
+  it("tells truth and types", function()
+    assert.is_true(true)
+    assert.is.truthy(0)
+    assert.is_falsy(nil)
+    assert.is_not_nil(false)
+    assert.is_string("")
+    assert.True(true)
+    assert.equal(2, (assert(2, "kept")))
+    fails(assert.is_true, 1)
+    fails(assert.is_false, nil)
+    fails(assert.is_nil, false)
+    fails(assert.is_not.table, {})
+    fails(assert, false)
+  end)
+
+  it("matches text", function()
+    assert.equal("42", assert.matches("(%d+)", "port 42"))
+    assert.matches("a.b(", "a.b(", 1, true)
+    assert.does_not.match("^b", "ab")
+    fails(assert.matches, "x", "y")
+    fails(assert.matches, "x", nil)
+  end)
+
+  it("expects errors", function()
+    local function raises()
+      error("the cause")
+    end
+    assert.has_error(raises)
+    assert.has.errors(raises, "the cause")
+    assert.error_matches(raises, "^the c")
+    assert.has_no.errors(function() end)
+    fails(assert.has_error, raises, "cause")
+    fails(assert.has_error, function() end)
+    fails(assert.error_matches, raises, "other")
+    fails(assert.has_no_error, raises)
+  end)
+end)
+
+describe("blocks", function()
+  local order = {}
+  local function noting(word)
+    return function()
+      order[#order + 1] = word
+    end
+  end
+
+  describe("with hooks", function()
+    setup(noting("setup"))
+    teardown(noting("teardown"))
+    before_each(noting("before"))
+    after_each(noting("after"))
+    context("nested", function()
+      before_each(noting("inner"))
+      it("run the outer ones first", function()
+        finally(noting("finally"))
+        assert.same({ "setup", "before", "inner" }, order)
+      end)
+    end)
+  end)
+
+  it("have cleaned up afterwards", function()
+    assert.same({ "setup", "before", "inner", "finally", "after", "teardown" }, order)
+  end)
+end)
