@@ -238,8 +238,11 @@ static void sweep(Ctx *ctx) {
 Error *command_capture(Ctx *ctx, const CommandSpec *spec, Millis timeout, plugrun_result *result) {
     sweep(ctx);
     Command *command = command_new(ctx->run, ctx, spec);
-    TRY(command_start(command));
-    Error *error = command_await(command, timeout, result);
+    command->has_handle = true; // on a host in memory, starting it may start others
+    Error *error = command_start(command);
+    command->has_handle = false;
+    TRY(error);
+    error = command_await(command, timeout, result);
     command->discarding = true;
     for (Stream stream = 0; stream < STREAM_COUNT; stream++)
         buffer_free(&command->streams[stream]);

@@ -12,6 +12,7 @@ typedef struct {
         const char *first; // in full
         size_t count;
     } findings[FINDING_COUNT];
+    const char *command; // the first that any trial ran
     Error *mistake;
 } Report;
 
@@ -44,6 +45,8 @@ static const char *tell(Arena *arena, const Trial *trial, const char *finding) {
 static void conduct(Report *report, Trial *trial) {
     trial_run(trial);
     report->trials++;
+    if (!report->command)
+        report->command = arena_string(&report->arena, trial->first_command);
     report->mistake = error_first(report->mistake, error_copy(trial->mistake));
     for (FindingKind kind = 0; kind < FINDING_COUNT; kind++)
         if (trial->findings[kind] && !report->findings[kind].count++)
@@ -88,13 +91,35 @@ static Error *check_calm(const Report *report, const Trial *calm) {
             E_LIMIT,
             "the lifecycle has %zu crash points, and the most is %d; give it smaller inputs",
             calm->steps + calm->calls, MOST_POINTS);
-    if (calm->first_command && !options->invariant && !(options->waiver && *options->waiver))
-        return error_new(
-            E_CRASH_TEST,
-            "%s runs commands, such as `%s`, whose leaks the crash test cannot see; give an "
-            "`invariant` that checks your fake of them, or a `waiver` that says why none is needed",
-            calm->chain->plug->name, calm->first_command);
+    if (options->ready && !calm->centres)
+        return error_new(E_CRASH_TEST,
+                         "`ready` is never checked, since the chain stops before the agent");
     return NULL;
+}
+
+static Error *check_not_empty(const Report *report, const Trial *calm) {
+    const plugrun_crash_options *options = calm->options;
+    if (!report->command || options->invariant || (options->waiver && *options->waiver))
+        return NULL;
+    return error_new(
+        E_CRASH_TEST,
+        "%s acts through commands or HTTP, such as `%s`, whose leaks the crash test cannot see; "
+        "give "
+        "an `invariant` that checks your fake of them, or a `waiver` that says why none is needed",
+        calm->chain->plug->name, report->command);
+}
+
+static void try_among_others(Report *report, const Trial *calm) {
+    plugrun_crash_options other = *calm->options;
+    other.harness.session_id = "somebody-else";
+    other.memory.seed++;
+    other.ready = other.invariant = NULL;
+    Trial stranger = {calm->chain, &other},
+          trial = {calm->chain, calm->options, calm, .stranger = &stranger};
+    trial_run(&stranger);
+    conduct(report, &trial);
+    trial_free(&trial);
+    trial_free(&stranger);
 }
 
 Error *plugrun_crash_test(const plugrun_link *chain, const plugrun_crash_options *options,
@@ -104,12 +129,11 @@ Error *plugrun_crash_test(const plugrun_link *chain, const plugrun_crash_options
     conduct(&report, &calm);
     Error *error = check_calm(&report, &calm);
     if (!error) {
-        Trial among_others = {chain, calm.options, &calm, .neighbours = true};
-        conduct(&report, &among_others);
-        trial_free(&among_others);
+        try_among_others(&report, &calm);
         spoil_each(&report, &calm, MISHAP_KILL, calm.steps);
         spoil_each(&report, &calm, MISHAP_FAILED_CALL, calm.calls);
         error = report.mistake ? error_copy(report.mistake) : verdict(&report, chain->plug->name);
+        error = error_first(error, check_not_empty(&report, &calm));
     }
     if (trials)
         *trials = report.trials;

@@ -122,12 +122,15 @@ const plugrun_value *plugrun_harness_get(plugrun_harness *harness, const char *p
 typedef plugrun_error *plugrun_host_callback(plugrun_host *host, void *argument);
 
 typedef struct {
-    plugrun_harness_options harness; // without a host or a run
+    plugrun_harness_options harness; // its host and its run are ignored
     plugrun_memory_options memory;
     plugrun_host_callback *prepare;   // sets up each trial's new host
     plugrun_host_callback *ready;     // must hold whenever the agent would start
     plugrun_host_callback *invariant; // must hold after each teardown
     const char *waiver;               // why the plug's commands need no invariant
+    const char *const *keeps;         // paths that it may leave or change, such as a shared cache
+    // Before each run. A real one is a new process, so reset the plug's static variables here.
+    plugrun_host_callback *restart;
     void *argument;
 } plugrun_crash_options;
 

@@ -1,6 +1,8 @@
 // Scripted commands on a test's memory host.
 #include "testing/test_host.h"
 
+enum { MOST_NESTED_SCRIPTS = 8 };
+
 typedef struct {
     TestHost *host;
     plugrun_script *script;
@@ -13,7 +15,10 @@ static Error *run_script(void *context, const Value *call, MemoryAnswer *answer)
     TestHost *host = script->host;
     plugrun_answer given = {0};
     int actor = test_host_act_as(host, TEST_ACTOR);
-    Error *error = script->script(host, call, script->argument, &given);
+    Error *error = ++host->script_depth > MOST_NESTED_SCRIPTS
+                       ? error_new(E_MISUSE, "it runs itself")
+                       : script->script(host, call, script->argument, &given);
+    host->script_depth--;
     test_host_act_as(host, actor);
     *answer = (MemoryAnswer){{given.out.data, given.out.size},
                              {given.err.data, given.err.size},

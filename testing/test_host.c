@@ -192,7 +192,7 @@ void test_host_release(TestHost *host) {
 
 // Its memory stays for as long as a harness shares it.
 void plugrun_host_free(TestHost *host) {
-    if (host && !host->closed) {
+    if (host && !host->closed && !host->script_depth) {
         int actor = test_host_act_as(host, TEST_ACTOR);
         host->closed = true;
         error_free(hook_end(&host->ctx, NULL));

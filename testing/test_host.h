@@ -21,7 +21,7 @@ struct plugrun_host {
     const char *scratch; // to remove at the end
     Runner runner;
     Observer observer;
-    int users, last_actor;
+    int users, last_actor, script_depth;
     bool closed;
 
     Sessions sessions;

@@ -40,6 +40,14 @@ static void on_step(void *context, StepPhase phase) {
     memory_host_kill(memory);
 }
 
+static Error *count_call(Trial *trial) {
+    if (!trial->counting || ++trial->calls != trial->at || trial->mishap != MISHAP_FAILED_CALL)
+        return NULL;
+    strike(trial, arena_printf(&trial->arena, "a failure of %s", trial->call));
+    add_to_trace(trial, NULL, "-- that call fails --");
+    return error_new("EIO", "%s: the crash test made this fail", trial->call);
+}
+
 static Error *on_call(void *context, const Ctx *ctx, const char *call, const char *subject) {
     Trial *trial = context;
     Arena *arena = &trial->arena;
@@ -53,11 +61,9 @@ static Error *on_call(void *context, const Ctx *ctx, const char *call, const cha
         (text_equal(call, "process.run") || text_equal(call, "process.spawn")))
         trial->first_command = arena_string(arena, subject);
     add_to_trace(trial, trial->place, trial->call);
-    if (!trial->counting || ++trial->calls != trial->at || trial->mishap != MISHAP_FAILED_CALL)
-        return NULL;
-    strike(trial, arena_printf(arena, "a failure of %s", trial->call));
-    add_to_trace(trial, NULL, "-- that call fails --");
-    return error_new("EIO", "%s: the crash test made this fail", trial->call);
+    if (text_starts(call, "fs."))
+        trial_note_file(trial, subject);
+    return count_call(trial);
 }
 
 static void on_folder_made(void *context, const char *path) {
@@ -68,9 +74,17 @@ static void on_folder_made(void *context, const char *path) {
              files_locate(&trial->host->memory->host, &trial->arena, path));
 }
 
-static Error *at_centre(Harness *harness, void *trial) {
+// The agent is at work, which is when most crashes come.
+static Error *at_centre(Harness *harness, void *context) {
+    Trial *trial = context;
     trial_check_centre(trial);
-    return NULL;
+    trial->call = "next()";
+    trial->place = NULL;
+    trial->call_acted = true;
+    add_to_trace(trial, NULL, "next(), and the agent works");
+    test_host_act_as(trial->host, trial->host->last_actor);
+    on_step(trial, STEP_DONE);
+    return count_call(trial);
 }
 
 // Returns whether the mishap came in this run. If not, a failure is the plug's own, and a finding.
@@ -81,6 +95,9 @@ static bool run(Trial *trial, RunKind kind, FindingKind finding, const char *fai
     trial->host->memory->micros += HOUR * 1000;
     if (kind == RUN_TEARDOWN)
         trial_take_work_away(trial);
+    if (trial->options->restart)
+        trial->mistake = error_first(
+            trial->mistake, trial->options->restart(trial->host, trial->options->argument));
     Error *error = kind == RUN_TEARDOWN
                        ? plugrun_harness_teardown(harness, NULL)
                        : plugrun_harness_session(
@@ -111,14 +128,14 @@ static void finish_jobs(Trial *trial) {
 }
 
 static void live(Trial *trial) {
-    bool struck = false;
-    for (RunKind kind = RUN_START;
-         kind <= RUN_TEARDOWN && !struck && !trial->findings[FINDING_RUN_FAILS]; kind++)
-        struck = run(trial, kind, FINDING_RUN_FAILS,
-                     arena_printf(&trial->arena, "the %s fails", run_kind_names[kind]));
+    bool struck = run(trial, RUN_START, FINDING_RUN_FAILS, "the start fails");
+    if (!struck && !trial->owed && trial->harness->run.pause.may_resume)
+        struck = run(trial, RUN_RESUME, FINDING_RUN_FAILS, "the resume fails");
+    if (!struck && !trial->owed)
+        struck = run(trial, RUN_TEARDOWN, FINDING_RUN_FAILS, "the teardown fails");
     trial->counting = false;
     bool in_session = struck && trial->struck_run != RUN_TEARDOWN;
-    if (in_session && trial->resumes)
+    if (in_session && trial->resumes && trial->harness->run.pause.may_resume)
         run(trial, RUN_RESUME, FINDING_RUN_FAILS, "the resume fails");
     if (in_session || (struck && trial->owed))
         run(trial, RUN_TEARDOWN, in_session ? FINDING_RUN_FAILS : FINDING_NOT_REPEATABLE,
@@ -136,6 +153,8 @@ static void live(Trial *trial) {
 void trial_run(Trial *trial) {
     const plugrun_crash_options *options = trial->options;
     plugrun_harness_options harness = options->harness;
+    harness.run_kind = NULL;
+    harness.run_number = 0;
     TestHost *host = trial->host = harness.host = plugrun_memory_host(&options->memory);
     trial->mistake = options->prepare
                          ? error_context(options->prepare(host, options->argument), "prepare")
@@ -143,7 +162,7 @@ void trial_run(Trial *trial) {
     if (!trial->mistake)
         trial->mistake = plugrun_harness_new(trial->chain, &harness, &trial->harness);
     if (!trial->mistake) {
-        if (trial->neighbours)
+        if (trial->stranger)
             trial_add_neighbours(trial);
         trial->before = memory_host_paths(host->memory, &trial->arena);
         trial->harness->teardown_mode = TEARDOWN_OWED;

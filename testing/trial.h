@@ -19,9 +19,18 @@ typedef enum {
     FINDING_COUNT,
 } FindingKind;
 
+typedef struct {
+    const char *path;
+    Bytes contents;
+    unsigned mode;
+} FileCopy;
+
+typedef LIST(FileCopy) FileCopies;
+
 // What the agent finds when it starts.
 typedef struct {
-    Strings made; // paths that were not there before the session
+    FileCopies files; // of those that were made
+    Strings made;     // paths that were not there before the session
     Strings outputs;
     size_t processes;
 } Scene;
@@ -32,9 +41,9 @@ typedef struct Trial {
     const plugrun_crash_options *options;
     const struct Trial *calm; // the one in which nothing went wrong; NULL for that one itself
     MishapKind mishap;
-    size_t at;       // which step or call, from 1
-    bool resumes;    // the recovery does, before it tears down
-    bool neighbours; // somebody else's file is put beside each of the plug's
+    size_t at;                    // which step or call, from 1
+    bool resumes;                 // the recovery does, before it tears down
+    const struct Trial *stranger; // another session's calm trial: put files where the two meet
 
     // Found:
     Arena arena;
@@ -52,6 +61,8 @@ typedef struct Trial {
     Harness *harness;
     TestHost *host;
     Strings before, parents;
+    FileCopies touched; // as they were, of the files from before that the plug has named
+    size_t centres, first_wrappers;
     const Value *first_outputs;
     const char *call, *place, *mkdir_path, *work_file;
     bool counting, just_struck, call_acted, owed;
@@ -63,6 +74,7 @@ void trial_free(Trial *trial);
 // trial_checks.c
 void trial_find(Trial *trial, FindingKind kind, const char *format, ...) PRINTF_LIKE(3);
 
+void trial_note_file(Trial *trial, const char *path);
 void trial_check_centre(Trial *trial);
 void trial_check_end(Trial *trial);
 void trial_add_neighbours(Trial *trial);

@@ -39,12 +39,53 @@ static Host *world_of(Trial *trial) {
     return &trial->host->memory->host;
 }
 
+static bool is_kept(Trial *trial, const char *path) {
+    for (const char *const *kept = trial->options->keeps; kept && *kept; kept++)
+        if (path_within(path, path_resolve(&trial->arena, trial->host->plan.project, *kept)))
+            return true;
+    return false;
+}
+
+static bool copy_file(Trial *trial, const char *path, FileCopy *copy) {
+    Host *world = world_of(trial);
+    FileInfo info;
+    *copy = (FileCopy){path, {"", 0}};
+    if (world->ops->stat(world, path, false, &info) != 0 || info.kind != FILE_REGULAR)
+        return false;
+    copy->mode = info.mode;
+    return !error_dropped(files_read(world, &trial->arena, path, &copy->contents));
+}
+
+static const FileCopy *find_copy(const FileCopies *copies, const char *path) {
+    EACH (copy, copies)
+        if (text_equal(copy->path, path))
+            return copy;
+    return NULL;
+}
+
+static bool begins(const FileCopy *whole, const FileCopy *part) {
+    return part->contents.size <= whole->contents.size &&
+           memcmp(whole->contents.data, part->contents.data, part->contents.size) == 0;
+}
+
+static bool are_alike(const FileCopy *a, const FileCopy *b) {
+    return a->mode == b->mode && a->contents.size == b->contents.size && begins(a, b);
+}
+
+void trial_note_file(Trial *trial, const char *path) {
+    FileCopy copy;
+    if (has(&trial->before, path) && !find_copy(&trial->touched, path) &&
+        copy_file(trial, arena_string(&trial->arena, path), &copy))
+        PUSH(&trial->arena, &trial->touched, copy);
+}
+
 // Parents that a recursive mkdir made on the way are nobody's.
 static Strings made_of(Trial *trial, const Strings *all) {
     Strings made = {0};
     EACH (path, all)
         if (!has(&trial->before, *path) && !path_within(*path, trial->host->runner.home) &&
-            text_index(trial->parents.items, *path) < 0 && !text_equal(path_name(*path), WORK_FILE))
+            text_index(trial->parents.items, *path) < 0 &&
+            !text_equal(path_name(*path), WORK_FILE) && !is_kept(trial, *path))
             PUSH(&trial->arena, &made, *path);
     return made;
 }
@@ -91,6 +132,13 @@ static void check_whole(Trial *trial, const Scene *scene) {
     if (scene->made.count < least->made.count)
         trial_find(trial, FINDING_HALF_MADE, "the agent starts in a half-made place, without %s",
                    first_missing(&least->made, &scene->made));
+    EACH (file, &scene->files) {
+        const FileCopy *usual = find_copy(&start->files, file->path),
+                       *later = find_copy(&resume->files, file->path);
+        if (usual && later && are_alike(usual, later) && begins(usual, file) &&
+            !are_alike(usual, file))
+            trial_find(trial, FINDING_HALF_MADE, "the agent starts with %s unfinished", file->path);
+    }
     if (scene->outputs.count < start->outputs.count && scene->outputs.count < resume->outputs.count)
         trial_find(trial, FINDING_HALF_MADE, "the agent starts without the output %s",
                    first_missing(&start->outputs, &scene->outputs));
@@ -106,42 +154,69 @@ static void check_work(Trial *trial) {
         trial_find(trial, FINDING_WORK_LOST, "a resume loses the agent's work in %s",
                    path_parent(&trial->arena, trial->work_file));
     trial_take_work_away(trial);
+    ask(trial, trial->options->ready, FINDING_HALF_MADE,
+        "the agent starts in a place that is not ready");
     if (!text_equal(cwd, trial->host->plan.project) &&
         !error_dropped(files_write(world_of(trial), file, bytes_of("work"), (WriteOptions){0})))
         trial->work_file = file;
 }
 
+// Wherever the plug has moved or copied it.
 void trial_take_work_away(Trial *trial) {
-    if (trial->work_file)
-        error_free(files_remove(world_of(trial), trial->work_file, false, true));
+    Strings all =
+        trial->work_file ? memory_host_paths(trial->host->memory, &trial->arena) : (Strings){0};
+    EACH (path, &all)
+        if (text_equal(path_name(*path), WORK_FILE))
+            error_free(files_remove(world_of(trial), *path, false, true));
     trial->work_file = NULL;
+}
+
+static void check_wrappers(Trial *trial) {
+    size_t count = value_count(value_get(trial->harness->agent, "wrappers"));
+    if (!count && trial->first_wrappers)
+        trial_find(trial, FINDING_HALF_MADE, "the agent is wrapped on the start but not on resume");
+    trial->first_wrappers = count;
 }
 
 void trial_check_centre(Trial *trial) {
     Strings all = memory_host_paths(trial->host->memory, &trial->arena);
-    Scene scene = {made_of(trial, &all),
+    Scene scene = {.made = made_of(trial, &all),
                    .processes = value_count(plugrun_host_running(trial->host))};
-    check_outputs(trial, &scene);
+    FileCopy copy;
+    EACH (path, &scene.made)
+        if (copy_file(trial, *path, &copy))
+            PUSH(&trial->arena, &scene.files, copy);
+    trial->centres++;
     check_work(trial);
-    // A plug that shrugs off a failed call has chosen to do without what that call gives.
+    if (trial->just_struck) // a plug that shrugs off a failed call has chosen to do without it
+        return;
+    check_outputs(trial, &scene);
+    check_wrappers(trial);
     if (!trial->calm)
         trial->scenes[trial->harness->run.kind == RUN_RESUME] = scene;
-    else if (!trial->neighbours && !trial->just_struck)
+    else if (!trial->stranger)
         check_whole(trial, &scene);
-    ask(trial, trial->options->ready, FINDING_HALF_MADE,
-        "the agent starts in a place that is not ready");
 }
 
 void trial_check_end(Trial *trial) {
     Arena *arena = &trial->arena;
     Strings all = memory_host_paths(trial->host->memory, arena), leaked = made_of(trial, &all);
     if (leaked.count)
-        trial_find(trial, FINDING_LEAKED_FILE, "it leaks %s%s", leaked.items[0],
+        trial_find(trial, FINDING_LEAKED_FILE,
+                   "it leaks %s%s; if that is meant to stay, name it in `keeps`", leaked.items[0],
                    leaked.count > 1 ? arena_printf(arena, " and %zu more", leaked.count - 1) : "");
     EACH (path, &trial->before)
-        if (!has(&all, *path))
+        if (!has(&all, *path) && !is_kept(trial, *path))
             trial_find(trial, FINDING_REMOVED, "it removes %s, which it did not make%s", *path,
-                       trial->neighbours ? ", when others have files there" : "");
+                       trial->stranger ? ", when others have files there" : "");
+    FileCopy now;
+    EACH (file, &trial->touched)
+        if (copy_file(trial, file->path, &now) && !are_alike(file, &now) &&
+            !is_kept(trial, file->path))
+            trial_find(
+                trial, FINDING_REMOVED,
+                "it leaves %s changed, which it did not make; if that is meant, name it in `keeps`",
+                file->path);
     const Value *running = value_at(plugrun_host_running(trial->host), 0);
     if (running)
         trial_find(trial, FINDING_LEAKED_PROCESS, "it leaks the process `%s`",
@@ -149,15 +224,14 @@ void trial_check_end(Trial *trial) {
     ask(trial, trial->options->invariant, FINDING_INVARIANT, "the invariant fails");
 }
 
-// Beside the outermost things that it makes, unless that folder is named after the session.
+// In each folder that the plug makes things in, if another session's would be there too.
 void trial_add_neighbours(Trial *trial) {
-    const Strings *made = &trial->calm->scenes[0].made;
-    EACH (path, made) {
+    const Trial *stranger = trial->stranger;
+    EACH (path, &trial->calm->scenes[0].made) {
         const char *parent = path_parent(&trial->arena, *path);
-        bool is_own = strstr(parent, trial->harness->options.session_id);
-        EACH (other, made)
-            is_own |= path_within(parent, *other);
-        if (!is_own && !error_dropped(files_make_folders(world_of(trial), parent, 0755)))
+        bool is_shared =
+            has(&stranger->before, parent) || text_index(stranger->parents.items, parent) >= 0;
+        if (is_shared && !error_dropped(files_make_folders(world_of(trial), parent, 0755)))
             error_free(files_write(world_of(trial), path_resolve(&trial->arena, parent, NEIGHBOUR),
                                    (Bytes){0}, (WriteOptions){0}));
     }

@@ -66,6 +66,12 @@ static plugrun_link *take_links(lua_State *L, Arena *arena) {
     return links;
 }
 
+// `require` also returns the module's path, which then stands where the options would.
+void chain_settle_arguments(lua_State *L) {
+    lua_settop(L, lua_type(L, 2) == LUA_TSTRING ? 1 : 2);
+    lua_settop(L, 2);
+}
+
 const plugrun_link *chain_take(lua_State *L, plugrun_harness_options *options) {
     Arena *arena = arena_push(L);
     int top = lua_gettop(L);

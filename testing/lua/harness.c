@@ -129,7 +129,7 @@ static void take_run(lua_State *L, plugrun_harness_options *options) {
 
 int harness_new(lua_State *L) {
     plugrun_harness_options options = {0};
-    lua_settop(L, 2);
+    chain_settle_arguments(L);
     options_check(L, 2, PLUGRUN_LIST(CHAIN_OPTIONS, "host", "run"));
     const plugrun_link *chain = chain_take(L, &options);
     Arena *owner = lua_touserdata(L, -1);

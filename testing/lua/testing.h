@@ -22,6 +22,8 @@ int crash_test(lua_State *L);
 // chain.c
 #define CHAIN_OPTIONS "inputs", "id", "timeout", "session", "outputs", "agent", "state"
 
+void chain_settle_arguments(lua_State *L);
+
 // Reads a plug or a list of links at 1, and the options at 2. Pushes what owns the result.
 const plugrun_link *chain_take(lua_State *L, plugrun_harness_options *options);
 const char *option_json(lua_State *L, int options, const char *name, Arena *arena);

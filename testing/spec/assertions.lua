@@ -99,6 +99,9 @@ local function matching(subject, claim, pattern, ...)
 end
 
 checks.matches = function(pattern, actual, ...)
+  if actual == nil then
+    error("expected a string to match, not nil", 3)
+  end
   return matching(actual, "match", pattern, ...)
 end
 
@@ -106,7 +109,7 @@ end
 ---@return boolean raised
 ---@return any failure without the file and line that `error` puts in front
 local function attempt(action)
-  if type(action) ~= "function" then
+  if type(action) ~= "function" and not (getmetatable(action) or {}).__call then
     error("expected a function to call, not " .. show.value(action), 4)
   end
   local ok, failure = pcall(action)

@@ -137,9 +137,42 @@ local function hooking(kind)
   end
 end
 
+---@param target table
+---@return fun() restore
+local function snapshot(target)
+  local saved = {}
+  for key, value in pairs(target) do
+    saved[key] = value
+  end
+  return function()
+    for key in pairs(target) do
+      target[key] = saved[key]
+    end
+    for key, value in pairs(saved) do
+      target[key] = value
+    end
+  end
+end
+
+---@return fun() restore for the modules and the globals
+local function insulate()
+  local restoreModules, restoreGlobals = snapshot(package.loaded), snapshot(_G)
+  return function()
+    restoreModules()
+    restoreGlobals()
+  end
+end
+
 local vocabulary = { assert = assertions }
 for names, word in pairs({
-  ["describe context insulate expose"] = declaring(false),
+  ["describe context expose"] = declaring(false),
+  insulate = function(name, body)
+    declaring(false)(name, function()
+      local restore = insulate()
+      body()
+      hooking("teardown")(restore)
+    end)
+  end,
   ["it spec test"] = declaring(true),
   ["setup lazy_setup strict_setup"] = hooking("setup"),
   ["teardown lazy_teardown strict_teardown"] = hooking("teardown"),
@@ -161,33 +194,15 @@ for names, word in pairs({
 end
 setmetatable(vocabulary, { __index = _G })
 
----@param target table
----@return fun() restore
-local function snapshot(target)
-  local saved = {}
-  for key, value in pairs(target) do
-    saved[key] = value
-  end
-  return function()
-    for key in pairs(target) do
-      target[key] = saved[key]
-    end
-    for key, value in pairs(saved) do
-      target[key] = value
-    end
-  end
-end
-
 ---One file's modules and globals do not reach the next.
 local function runFile()
-  local restoreModules, restoreGlobals = snapshot(package.loaded), snapshot(_G)
+  local restore = insulate()
   local chunk, mistake = loadfile(file, "t", setmetatable({}, { __index = vocabulary }))
   local body = chunk or function()
     error(mistake, 0)
   end
   runBlock({ name = "", body = body, children = {}, hooks = {} })
-  restoreModules()
-  restoreGlobals()
+  restore()
 end
 
 ---A spec can neither pass by leaving early, nor print into a report that a program will read.

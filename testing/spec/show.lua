@@ -69,7 +69,7 @@ end
 ---@param found string[]
 ---@param seen table<table, table> pairs that are being compared, so that a cycle ends
 local function compare(expected, actual, path, found, seen)
-  if expected == actual or #found >= MOST_DIFFERENCES then
+  if rawequal(expected, actual) or #found >= MOST_DIFFERENCES then
     return
   elseif type(expected) == "table" and type(actual) == "table" then
     if seen[expected] == actual then

@@ -216,7 +216,83 @@ end, {
   end,
 })
 
+catches(
+  "a recovery that wipes the folder",
+  "loses the agent's work.*just after next",
+  function(faulty)
+    return plug(function(ctx, fs, folder)
+      fs.rm(faulty and ctx.run.recovered and folder or "/none", EVERYTHING)
+      fs.mkdir(folder, { recursive = true })
+      ctx.agent.cwd = folder
+    end, removeFolder)
+  end
+)
+
+catches("a script that is trusted once it exists", "/tmp/test.sh unfinished", function(faulty)
+  return plug(function(_, fs)
+    if not (faulty and fs.exists("/tmp/test.sh")) then
+      fs.writeFile("/tmp/test.sh", "#!/bin/sh")
+      fs.chmod("/tmp/test.sh", "755")
+    end
+  end, function(_, fs)
+    fs.rm("/tmp/test.sh", EVERYTHING)
+  end)
+end)
+
+catches("a line that stays in the user's file", "leaves /project/.env changed", function(faulty)
+  return plug(function(_, fs)
+    fs.writeFile(".env", "mine\nadded\n")
+  end, function(_, fs)
+    fs.writeFile(".env", faulty and "" or "mine\n")
+  end)
+end, {
+  prepare = function(host)
+    host.fs.writeFile(".env", "mine\n")
+  end,
+})
+
 describe("crashTest", function()
+  it("lets no variable of a plug's file live from one run to the next", function()
+    assert.error_matches(function()
+      testing.crashTest(require("forgetful"))
+    end, "it leaks /tmp/%x+")
+  end)
+
+  it("knows a plug's own parent folder from a shared one, and what it may keep", function()
+    local function own(ctx)
+      return "/tmp/" .. ctx.resourceName()
+    end
+    testing.crashTest(
+      plug(function(ctx, fs)
+        fs.mkdir(own(ctx) .. "/work", { recursive = true })
+        fs.mkdir("/tmp/cache", { recursive = true })
+      end, function(ctx, fs)
+        fs.rm(own(ctx), EVERYTHING)
+      end),
+      { keeps = { "/tmp/cache" } }
+    )
+  end)
+
+  it("does not resume what may not be, and takes nil from a check as no", function()
+    local once = plugrun.definePlug({
+      name = "once",
+      onSession = function(ctx)
+        assert.is_true(ctx.run.kind == "start" or ctx.run.recovered)
+        return ctx.pause({ mayResume = false })
+      end,
+    })
+    testing.crashTest(once)
+    assert.error_matches(function()
+      testing.crashTest(once, {
+        invariant = function()
+          return nil, "left over"
+        end,
+      })
+    end, "left over")
+    assert.error_matches(function()
+      testing.crashTest(once, { ready = print })
+    end, "never checked")
+  end)
   local runsCommands = plug(function(ctx)
     ctx.exec({ "create", "label" })
   end, function() end)
@@ -267,7 +343,7 @@ describe("crashTest", function()
   end)
 
   it("lets nothing happen after the kill", function()
-    local effects = 0
+    local attempts, effects = 0, 0
     testing.crashTest(
       plug(function(ctx, fs, folder)
         local ok, failure = pcall(makeFolder, ctx, fs, folder)
@@ -277,14 +353,14 @@ describe("crashTest", function()
             { ctx.state.set, "k", 1 },
             { ctx.exec, { "x" } },
           }) do
-            assert.is_false((pcall(table.unpack(attempt))))
-            effects = effects + 1
+            attempts = attempts + 1
+            effects = effects + (pcall(table.unpack(attempt)) and 1 or 0)
           end
         end
         makeFolder(ctx, fs, folder)
       end, removeFolder),
       { waiver = "the command never runs" }
     )
-    assert.is_true(effects > 0 and effects % 3 == 0)
+    assert.same({ true, 0 }, { attempts > 0, effects })
   end)
 end)

@@ -81,6 +81,19 @@ describe("the memory host", function()
     end, "the script for ls")
   end)
 
+  it("lets a script run commands, but not for ever", function()
+    host.script({ "inner" }, "hi")
+    for name, runs in pairs({ outer = "inner", itself = "itself" }) do
+      host.script({ name }, function()
+        return host.process.run({ runs }).stdout
+      end)
+    end
+    assert.equal("hi", host.process.run({ "outer" }).stdout)
+    assert.error_matches(function()
+      host.process.run({ "itself" })
+    end, "it runs itself")
+  end)
+
   it("lets a command hang until the plug's timeout, or take its time", function()
     host.script({ "slow" }, { delay = "2m", stdout = "done" })
     host.script({ "stuck" }, { hang = true })

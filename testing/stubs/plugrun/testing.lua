@@ -2,7 +2,7 @@
 -- The API of `require("plugrun.testing")`, for editors and as its reference.
 
 ---@alias plugrun.Chain plugrun.Plug|(plugrun.Plug|plugrun.Link)[] one plug, or several, outermost first
----@alias plugrun.HostCheck fun(host: plugrun.TestHost): boolean?, string? fails by raising, or by returning false
+---@alias plugrun.HostCheck fun(host: plugrun.TestHost): boolean?, string? fails by raising, or by returning false or nil
 
 ---@class plugrun.testing
 ---@field memoryHost fun(options?: { env?: table<string, string>, seed?: integer, asRoot?: boolean }): plugrun.TestHost
@@ -86,6 +86,7 @@ local testing = {}
 ---@field ready? plugrun.HostCheck must hold whenever the agent would start
 ---@field invariant? plugrun.HostCheck must hold after each teardown
 ---@field waiver? string why the plug's commands need no invariant
+---@field keeps? string[] paths that it may leave or change, such as a shared cache
 ---@field seed? integer
 ---@field asRoot? boolean
 
