@@ -20,6 +20,7 @@ typedef struct plugrun_error {
 #define E_INTERRUPTED "INTERRUPTED"
 #define E_LIMIT "LIMIT"
 #define E_MISUSE "MISUSE"
+#define E_NETWORK "NETWORK"
 #define E_NO_SESSION "NO_SESSION"
 #define E_PLUG_ERROR "PLUG_ERROR"
 #define E_PROTECTED "PROTECTED"

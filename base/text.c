@@ -152,3 +152,10 @@ void strings_sort(Strings *strings) {
     if (strings->count > 1)
         qsort(strings->items, strings->count, sizeof *strings->items, compare_strings);
 }
+
+const char *text_lower(Arena *arena, const char *text) {
+    char *copy = arena_string(arena, text);
+    for (char *at = copy; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    return copy;
+}

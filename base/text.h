@@ -13,6 +13,8 @@ bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
 bool text_is_name(const char *text); // 1 to 64 letters, digits, `_` and `-`
 
+const char *text_lower(Arena *arena, const char *text);
+
 bool text_is_valid(Bytes bytes);                    // UTF-8 with no NUL
 const char *text_repair(Arena *arena, Bytes bytes); // U+FFFD for each byte that is not
 Error *text_of_file(Bytes *contents);               // drops a BOM; refuses what is not text

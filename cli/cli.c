@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "cli/changes.h"
 #include "host/files.h"
 #include "host/real.h"
 #include "runner/sqlite/store.h"
@@ -13,14 +14,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
-
-void cli_open(Cli *cli) {
-    Host *host = real_host();
-    catalog_open(&cli->catalog, host);
-    reporter_open(&cli->reporter, cli->json);
-    cli->runner =
-        (Runner){.host = host, .loader = &cli->catalog.loader, .observer = &cli->reporter.observer};
-}
 
 void cli_close_store(Cli *cli) {
     if (cli->runner.store)
@@ -87,6 +80,16 @@ static Error *find_home(Cli *cli) {
     return cli_absolute(cli, home, &cli->runner.home);
 }
 
+void cli_open(Cli *cli) {
+    Host *host = real_host();
+    catalog_open(&cli->catalog, host);
+    reporter_open(&cli->reporter, cli->json);
+    cli->runner =
+        (Runner){.host = host, .loader = &cli->catalog.loader, .observer = &cli->reporter.observer};
+    error_free(find_home(cli)); // opening the store says what is wrong
+    cli->catalog.home = cli->runner.home;
+}
+
 Error *cli_open_store(Cli *cli) {
     Runner *runner = &cli->runner;
     if (runner->store)
@@ -116,7 +119,9 @@ Error *cli_describe(Cli *cli, int64_t key, bool with_runs, const Value **descrip
     if (!session.key)
         return NULL;
     TRY(view_refresh(&cli->runner, &cli->arena, &session));
-    return view_describe(&cli->runner, &cli->arena, &session, with_runs, description);
+    TRY(view_describe(&cli->runner, &cli->arena, &session, with_runs, description));
+    changes_add(cli, (Value **)description, 1);
+    return NULL;
 }
 
 void cli_print_json(const Value *value) {

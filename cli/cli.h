@@ -39,7 +39,7 @@ typedef struct {
 
 extern const CliCommand start_command, resume_command, stop_command, teardown_command, gc_command,
     list_command, show_command, events_command, logs_command, path_command, check_command,
-    plugs_command, test_command, new_command;
+    plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command;
 
 void cli_open(Cli *cli);
 void cli_close(Cli *cli);

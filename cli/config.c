@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "host/files.h"
 #include "lua/config_lines.h"
+#include "runner/view.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,6 +22,28 @@ const char *config_find_project(Cli *cli) {
         if (text_equal(folder, "/"))
             return NULL;
     }
+}
+
+const char *config_find_session_project(Cli *cli) {
+    const char *project = config_find_project(cli), *here = NULL;
+    Sessions live = {0};
+    if (error_dropped(cli_absolute(cli, ".", &here)) ||
+        error_dropped(cli->runner.store->ops->list(cli->runner.store, &cli->arena, false, &live)))
+        return project;
+    EACH (session, &live)
+        if (text_equal(session->project, project))
+            return project;
+    EACH (session, &live) {
+        const Value *view = NULL;
+        if (!strstr(here, session->id) ||
+            error_dropped(view_describe(&cli->runner, &cli->arena, session, false, &view)))
+            continue;
+        const char *folder =
+            value_get_text(view_workspace(view) ? view_workspace(view) : view, "path");
+        if (folder && path_within(here, folder))
+            return session->project;
+    }
+    return project;
 }
 
 // A config is code, and anybody may have left one in a shared folder such as /tmp.
@@ -45,9 +68,8 @@ static Error *find_config(Cli *cli, const char **path) {
         return NULL;
     }
     if (!project)
-        return error_new(E_BAD_CONFIG,
-                         "there is no " CONFIG_NAME " in this folder or above it; the "
-                         "smallest one is `return { plugs = {} }`");
+        return error_new(E_BAD_CONFIG, "there is no " CONFIG_NAME
+                                       " in this folder or above it; `plugrun init` writes one");
     *path = path_resolve(&cli->arena, project, CONFIG_NAME);
     return check_owner(cli->runner.host, *path);
 }

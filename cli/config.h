@@ -12,6 +12,10 @@
 // The folder of the nearest plugrun.lua, which is not evaluated. NULL outside any project.
 const char *config_find_project(Cli *cli);
 
+// The same, but inside a session's folder, where a checkout may have a copy of the config, it is
+// that session's project. The store must be open.
+const char *config_find_session_project(Cli *cli);
+
 // Each problem's `source` is its file and line, or its option. An Error means that there was no
 // config to check.
 MUST_CHECK Error *config_check(Cli *cli, Plan *plan, Problems *problems);

@@ -54,11 +54,12 @@ static Error *gc(Cli *cli) {
     };
     Host *host = cli->runner.host;
     Sweep sweep = {cli, cli_flag(cli, "dry-run"), value_array(&cli->arena)};
-    GcPolicy policy = {.project = config_find_project(cli)};
+    GcPolicy policy = {0};
     Chores chores = {0};
     TRY(cli_duration(cli, "idle", &policy.idle));
     TRY(cli_duration(cli, "forget", &policy.forget));
     TRY(cli_open_store(cli));
+    policy.project = policy.idle == NEVER ? NULL : config_find_session_project(cli);
     TRY(gc_find_chores(&cli->runner, &cli->arena, policy, &chores));
     if (!sweep.dry)
         TRY(gc_forget(&cli->runner, &chores));

@@ -1,8 +1,13 @@
 #include "base/json.h"
 #include "base/text.h"
+#include "cli/changes.h"
 #include "cli/config.h"
 #include "cli/table.h"
 #include "runner/view.h"
+
+#include <sys/param.h>
+
+enum { BATCH = 256 }; // sessions that are in memory at once
 
 static const char *age_text(Arena *arena, Millis age) {
     Millis unit = age >= DAY ? DAY : age >= HOUR ? HOUR : age >= MINUTE ? MINUTE : SECOND;
@@ -10,56 +15,92 @@ static const char *age_text(Arena *arena, Millis age) {
                         : arena_printf(arena, "%s ago", duration_text(arena, age / unit * unit));
 }
 
-static Error *add_row(Cli *cli, Table *table, const Session *session, bool with_project) {
-    SCOPED_ARENA(scratch);
-    const Value *run = NULL, *view = NULL;
-    if (session->status != STATUS_ENDED) {
-        TRY(view_last_run(&cli->runner, &scratch, session, &run));
-        TRY(view_describe(&cli->runner, &scratch, session, false, &view));
-    }
-    const char *status = status_names[session->status], *path = value_get_text(view, "path");
-    const char *detail = session->pid ? arena_printf(&scratch, "pid %d", (int)session->pid)
-                         : session->status == STATUS_PAUSED
-                             ? value_get_text(value_get(run, "pause"), "reason")
-                             : NULL;
-    Row *row = table_add(
-        table, PLUGRUN_LIST(session->id,
-                            detail ? arena_printf(&scratch, "%s (%s)", status, detail) : status,
-                            age_text(&scratch, host_now(cli->runner.host) - session->updated),
-                            path ? path : "-", with_project ? session->project : NULL));
-    row->styles[1] = style_of_status(status);
-    return NULL;
+static const char *status_text(Cli *cli, Arena *arena, const Session *session) {
+    const Value *run = NULL;
+    const char *status = status_names[session->status];
+    if (session->pid)
+        return arena_printf(arena, "%s (pid %d)", status, (int)session->pid);
+    if (session->status != STATUS_PAUSED ||
+        error_dropped(view_last_run(&cli->runner, arena, session, &run)))
+        return status;
+    return arena_printf(arena, "%s (%s)", status,
+                        value_get_text(value_get(run, "pause"), "reason"));
 }
 
-// One at a time, since there may be very many.
-static Error *print_json(Cli *cli, const Session *session, bool first) {
+static const char *ports_text(Cli *cli, Arena *arena, const Session *session, const Value *view) {
+    Store *store = cli->runner.store;
+    const Value *reserved = NULL;
+    Strings ports = {0};
+    if (session->status != STATUS_ENDED)
+        error_free(store->ops->records(store, arena, session->key, RECORD_RESERVATION, &reserved));
+    EACH_MEMBER (plug, value_get(view, "outputs"))
+        EACH_MEMBER (output, plug->value)
+            if (value_is_integer(output->value) &&
+                value_get(reserved,
+                          arena_printf(arena, "port %s", json_plain(arena, output->value))))
+                PUSH(arena, &ports,
+                     arena_printf(arena, "%s:%s", output->key, json_plain(arena, output->value)));
+    return text_join(arena, ports.items, " ");
+}
+
+static const char *or_empty(const char *text) {
+    return text ? text : "";
+}
+
+static void add_row(Cli *cli, Table *table, const Session *session, const Value *view,
+                    bool with_project) {
     SCOPED_ARENA(scratch);
-    const Value *view = NULL;
-    TRY(view_describe(&cli->runner, &scratch, session, false, &view));
-    printf("%s%s", first ? "[" : ",\n ", json_print(&scratch, view));
+    const Value *workspace = view_workspace(view);
+    const char *saved = session->status == STATUS_ENDED ? value_get_text(workspace, "saved") : NULL;
+    Row *row = table_add(
+        table, PLUGRUN_LIST(session->id, status_text(cli, &scratch, session),
+                            age_text(&scratch, host_now(cli->runner.host) - session->updated),
+                            or_empty(value_get_text(workspace, "branch")),
+                            or_empty(saved ? saved : value_get_text(view, "changes")),
+                            ports_text(cli, &scratch, session, view),
+                            or_empty(workspace ? NULL : value_get_text(view, "path")),
+                            with_project ? session->project : ""));
+    row->styles[1] = style_of_status(status_names[session->status]);
+}
+
+static Error *show_batch(Cli *cli, Table *table, const Sessions *sessions, size_t first,
+                         bool with_project) {
+    SCOPED_ARENA(scratch);
+    Value *views[BATCH];
+    size_t count = MIN(sessions->count - first, BATCH);
+    for (size_t i = 0; i < count; i++) {
+        TRY(view_refresh(&cli->runner, &cli->arena, &sessions->items[first + i]));
+        TRY(view_describe(&cli->runner, &scratch, &sessions->items[first + i], false,
+                          (const Value **)&views[i]));
+    }
+    changes_add(cli, views, count);
+    for (size_t i = 0; i < count; i++) {
+        if (cli->json)
+            printf("%s%s", first + i ? ",\n " : "[", json_print(&scratch, views[i]));
+        else
+            add_row(cli, table, &sessions->items[first + i], views[i], with_project);
+    }
     return NULL;
 }
 
 static Error *list(Cli *cli) {
     bool all = cli_flag(cli, "all");
-    const char *project = all ? NULL : config_find_project(cli);
-    Sessions sessions = {0};
+    Sessions found = {0}, sessions = {0};
     Table table = {.arena = &cli->arena};
-    size_t shown = 0;
     TRY(cli_open_store(cli));
-    TRY(cli->runner.store->ops->list(cli->runner.store, &cli->arena, all, &sessions));
-    table_add_header(&table,
-                     PLUGRUN_LIST("ID", "STATUS", "SINCE", "PATH", project ? NULL : "PROJECT"));
-    EACH (session, &sessions) {
-        if (project && !text_equal(project, session->project))
-            continue;
-        TRY(view_refresh(&cli->runner, &cli->arena, session));
-        TRY(cli->json ? print_json(cli, session, !shown) : add_row(cli, &table, session, !project));
-        shown++;
-    }
+    const char *project = all ? NULL : config_find_session_project(cli);
+    TRY(cli->runner.store->ops->list(cli->runner.store, &cli->arena, all, &found));
+    EACH (session, &found)
+        if (!project || text_equal(project, session->project))
+            PUSH(&cli->arena, &sessions, *session);
+    table_add_header(&table, PLUGRUN_LIST("ID", "STATUS", "SINCE", "BRANCH", "CHANGES", "PORTS",
+                                          "PATH", "PROJECT"));
+    for (size_t first = 0; first < sessions.count; first += BATCH)
+        TRY(show_batch(cli, &table, &sessions, first, !project));
+    table_drop_empty_columns(&table);
     if (cli->json)
-        puts(shown ? "]" : "[]");
-    else if (shown)
+        puts(sessions.count ? "]" : "[]");
+    else if (sessions.count)
         table_print(&table, stdout);
     else
         reporter_say(&cli->reporter, DIM, "no sessions%s",
@@ -71,6 +112,8 @@ const CliCommand list_command = {
     .name = "list",
     .usage = "",
     .summary = "List this project's sessions",
-    .options = (const Option[]){{"all", NULL, "those of every project, and ended ones too"}, {0}},
+    .options =
+        (const Option[]){
+            {"all", NULL, "those of every project, and ended ones with their saved work"}, {0}},
     .run = list,
 };

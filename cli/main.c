@@ -14,9 +14,10 @@
 #include <unistd.h>
 
 static const CliCommand *const commands[] = {
-    &start_command, &resume_command, &stop_command,   &teardown_command, &gc_command,
-    &list_command,  &show_command,   &events_command, &logs_command,     &path_command,
-    &check_command, &plugs_command,  &test_command,   &new_command,
+    &init_command, &start_command,  &resume_command, &stop_command,  &teardown_command,
+    &gc_command,   &list_command,   &show_command,   &diff_command,  &exec_command,
+    &path_command, &events_command, &logs_command,   &check_command, &plugs_command,
+    &add_command,  &new_command,    &test_command,
 };
 
 static const Option common_options[] = {

@@ -108,7 +108,7 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
     if (text_equal(type, "log")) {
         say_log(reporter, data);
     } else if (text_equal(type, "plug.failed") &&
-               !(event->seq && value_true(value_get(data, "decisive")))) {
+               !((event->seq || reporter->as_guest) && value_true(value_get(data, "decisive")))) {
         say_failure(reporter, YELLOW,
                     arena_printf(&scratch, "%splug %s: ",
                                  value_true(value_get(data, "passed")) ? "going on past " : "",

@@ -9,6 +9,7 @@ typedef struct {
     bool json;        // every event as a line, in place of words
     bool announce_id; // the user does not know it yet
     bool one_stream;  // standard output and error go to the same place
+    bool as_guest;    // no event is stored, and the failure is told afterwards
     bool tearing_down;
     bool progress_shown, mid_line;
     Millis progress_at;

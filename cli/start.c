@@ -11,6 +11,7 @@ static Error *start(Cli *cli) {
     TRY(id ? session_id_check(id) : NULL);
     real_host_arm_watchdog();
     TRY(config_load(cli, &plan));
+    plan.fresh = cli_flag(cli, "fresh");
     TRY(cli_open_store(cli));
     cli->reporter.announce_id = !id;
     reporter_route_agent(&cli->reporter, cli->runner.agent_routes);
@@ -24,10 +25,13 @@ const CliCommand start_command = {
     .name = "start",
     .usage = "[ID] [-- CMD...]",
     .summary = "Make a session, and run the agent in it",
-    .options = (const Option[]){CONFIG_OPTIONS,
-                                {"rm", NULL, "tear the session down when the agent is done"},
-                                {"keep", NULL, "keep the session even if its set-up fails"},
-                                {0}},
+    .options =
+        (const Option[]){
+            CONFIG_OPTIONS,
+            {"rm", NULL, "tear the session down when the agent is done"},
+            {"fresh", NULL, "do not bring back the work that an earlier session of this id saved"},
+            {"keep", NULL, "keep the session even if its set-up fails"},
+            {0}},
     .most_operands = 1,
     .runs_agent = true,
     .run = start,

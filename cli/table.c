@@ -41,3 +41,17 @@ void table_print(const Table *table, FILE *to) {
         fputc('\n', to);
     }
 }
+
+void table_drop_empty_columns(Table *table) {
+    for (size_t column = MOST_COLUMNS; column--;) {
+        bool used = false;
+        for (size_t i = 1; i < table->rows.count; i++)
+            used |= width_of(table->rows.items[i].cells[column]) > 0;
+        EACH (row, &table->rows) {
+            for (size_t i = column; i < MOST_COLUMNS && !used; i++) {
+                row->cells[i] = i + 1 < MOST_COLUMNS ? row->cells[i + 1] : NULL;
+                row->styles[i] = i + 1 < MOST_COLUMNS ? row->styles[i + 1] : PLAIN;
+            }
+        }
+    }
+}

@@ -20,4 +20,5 @@ typedef struct {
 
 Row *table_add(Table *table, const char *const *cells); // the row lasts until the next is added
 void table_add_header(Table *table, const char *const *cells);
+void table_drop_empty_columns(Table *table); // those with nothing under the header
 void table_print(const Table *table, FILE *to);

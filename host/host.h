@@ -58,10 +58,15 @@ typedef struct {
     bool drained; // nothing can write to its output any more
     bool gone;    // no descendant is left either
     int code, signal;
+    int restarts;
 } Process;
+
+typedef enum { RESTART_NEVER, RESTART_ON_FAILURE, RESTART_ALWAYS } Restart;
 
 typedef struct {
     const char *const *argv;
+    bool removes; // in place of running anything, it removes the tree that `argv` ends with
+    Restart restart;
     const char *const *env;
     const char *cwd;
     Bytes input;
@@ -83,6 +88,22 @@ typedef struct {
     // Runs in that other process once all is gone, if plugrun was not there to see it.
     void (*on_unseen_end)(void *context, const Identity *identity, bool succeeded);
 } ProcessSpec;
+
+typedef struct {
+    const char *method, *url;
+    const char *const *headers; // "Name: value"
+    Bytes body;                 // none if its data is NULL
+    bool is_local;
+    // Called while there is no answer. It may wait as late as `until`; an error gives the request
+    // up.
+    Error *(*keep_waiting)(void *context, Millis until);
+    void *context;
+} HttpRequest;
+
+typedef struct {
+    int status;
+    Buffer headers, body; // the headers as lines
+} HttpResponse;
 
 typedef struct {
     int (*mkdir)(Host *, const char *path, unsigned mode);
@@ -117,6 +138,10 @@ typedef struct {
     int (*pid)(Host *);
     bool (*this_boot)(Host *, const Identity *identity);
     int (*interrupt)(Host *, const Identity *runner);
+
+    int (*port_in_use)(Host *, int port); // EADDRINUSE if it is
+    bool (*connects)(Host *, const char *name, int port, Millis patience);
+    Error *(*http)(Host *, const HttpRequest *request, HttpResponse *response);
 
     // Returns when a process or a signal has news, or at `deadline` on the steady clock.
     void (*wait)(Host *, Millis deadline);

@@ -11,7 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { PIPE_SIZE = 64 * 1024, FIRST_KILL_INTERVAL = 5 };
+enum {
+    PIPE_SIZE = 64 * 1024,
+    FIRST_KILL_INTERVAL = 5,
+    FIRST_BACKOFF = 100,
+    LONGEST_BACKOFF = 10000
+};
 
 typedef struct {
     const ProcessSpec *spec;
@@ -22,6 +27,8 @@ typedef struct {
     pid_t command;
     int status; // of the command; -1 while it runs
     Millis kill_at, kill_interval;
+    bool told_to_stop;
+    Millis launched_at, backoff;
 } Keeper;
 
 void keeper_send(int control, KeeperMessage message) {
@@ -50,6 +57,16 @@ static char **marked_environment(const Keeper *keeper, Arena *arena) {
     return (char **)entries.items;
 }
 
+static _Noreturn void remove_tree(const char *const *argv, int failures) {
+    Buffer obstacle = {0};
+    close(failures);
+    closefrom(STDERR_FILENO + 1);
+    while (argv[1])
+        argv++;
+    int failure = real_remove(NULL, *argv, true, &obstacle);
+    _exit(failure && failure != ENOENT);
+}
+
 static _Noreturn void become_command(const Keeper *keeper, bool own_session, int failures) {
     const ProcessSpec *spec = keeper->spec;
     Arena arena = {0};
@@ -62,6 +79,8 @@ static _Noreturn void become_command(const Keeper *keeper, bool own_session, int
     if (!spec->inherit_input)
         close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     real_signals_reset();
+    if (spec->removes)
+        remove_tree(spec->argv, failures);
     environ = marked_environment(keeper, &arena); // so that execvp searches the command's PATH
     KeeperNews news = chdir(spec->cwd) < 0 ? KEEPER_NO_FOLDER : KEEPER_NO_PROGRAM;
     if (news == KEEPER_NO_PROGRAM)
@@ -89,13 +108,22 @@ static KeeperMessage launch(Keeper *keeper) {
     close(failures[1]);
     if (read(failures[0], &outcome, sizeof outcome) <= 0)
         outcome = (KeeperMessage){.news = KEEPER_STARTED, .number = keeper->command};
+    close(failures[0]);
+    keeper->launched_at = real_steady(NULL);
     return outcome;
 }
 
 // Holding on to the runner's locks, pipes or folder would outlast the runner.
 static void let_go(const Keeper *keeper) {
-    const int kept[] = {keeper->descriptors.control, keeper->descriptors.outputs[STREAM_OUT],
-                        keeper->descriptors.outputs[STREAM_ERR], keeper->terminal.descriptor};
+    const KeeperDescriptors *own = &keeper->descriptors;
+    const int *stdio = keeper->spec->restart ? own->stdio : (const int[]){-1, -1, -1};
+    const int kept[] = {own->control,
+                        own->outputs[STREAM_OUT],
+                        own->outputs[STREAM_ERR],
+                        keeper->terminal.descriptor,
+                        stdio[0],
+                        stdio[1],
+                        stdio[2]};
     int nothing = open("/dev/null", O_RDWR), highest = STDERR_FILENO;
     for (int i = 0; i <= STDERR_FILENO; i++)
         dup2(nothing, i);
@@ -120,6 +148,16 @@ static void begin_stopping(Keeper *keeper) {
     keeper->kill_at = real_steady(NULL) + keeper->spec->grace;
 }
 
+static void obey_stop(Keeper *keeper) {
+    keeper->told_to_stop = true;
+    begin_stopping(keeper);
+}
+
+static bool wants_restart(const Keeper *keeper) {
+    Restart policy = keeper->told_to_stop ? RESTART_NEVER : keeper->spec->restart;
+    return policy == RESTART_ALWAYS || (policy == RESTART_ON_FAILURE && keeper->status != 0);
+}
+
 // Again and again, since a descendant may fork while the others are being killed.
 static void kill_when_due(Keeper *keeper) {
     if (real_steady(NULL) < keeper->kill_at)
@@ -140,7 +178,8 @@ static bool reap(Keeper *keeper) {
             keeper->status = status;
             keeper->command = 0;
         }
-        tell(keeper, WIFSTOPPED(status) ? KEEPER_SUSPENDED : KEEPER_EXITED, status);
+        if (WIFSTOPPED(status) || !wants_restart(keeper))
+            tell(keeper, WIFSTOPPED(status) ? KEEPER_SUSPENDED : KEEPER_EXITED, status);
     }
     return child == 0;
 }
@@ -153,13 +192,13 @@ static void hear_runner(Keeper *keeper) {
         keeper->descriptors.control = -1;
     }
     if (!runner_gone || !keeper->spec->outlives)
-        begin_stopping(keeper);
+        obey_stop(keeper);
 }
 
 static void hear_signal(Keeper *keeper) {
     struct signalfd_siginfo signal;
     if (read(keeper->signals, &signal, sizeof signal) > 0 && signal.ssi_signo == SIGTERM)
-        begin_stopping(keeper);
+        obey_stop(keeper);
 }
 
 // Returns whether there was any output.
@@ -186,17 +225,46 @@ static bool listen_once(Keeper *keeper, Millis deadline) {
     return sources[STREAM_OUT].revents || sources[STREAM_ERR].revents;
 }
 
+// The last of its descendants is gone by now, and with them whatever they held.
+static bool restart(Keeper *keeper) {
+    Millis now = real_steady(NULL);
+    if (!wants_restart(keeper))
+        return false;
+    bool was_steady = !keeper->backoff || now - keeper->launched_at > LONGEST_BACKOFF;
+    keeper->backoff = was_steady ? FIRST_BACKOFF : MIN(2 * keeper->backoff, LONGEST_BACKOFF);
+    dprintf(keeper->descriptors.stdio[STDERR_FILENO],
+            "plugrun: it ended with %s %d, and is restarted\n",
+            WIFEXITED(keeper->status) ? "status" : "signal",
+            WIFEXITED(keeper->status) ? WEXITSTATUS(keeper->status) : WTERMSIG(keeper->status));
+    while (!keeper->told_to_stop && real_steady(NULL) < now + keeper->backoff)
+        listen_once(keeper, now + keeper->backoff);
+    if (keeper->told_to_stop)
+        return false;
+    keeper->kill_at = NEVER;
+    keeper->kill_interval = 0;
+    tell(keeper, KEEPER_RESTARTED, launch(keeper).number);
+    return true;
+}
+
 static void watch_until_alone(Keeper *keeper) {
+    const ProcessSpec *spec = keeper->spec;
     sigset_t heard;
     sigemptyset(&heard);
     sigaddset(&heard, SIGCHLD);
     sigaddset(&heard, SIGTERM);
     keeper->signals = signalfd(-1, &heard, SFD_CLOEXEC);
-    while (reap(keeper)) {
-        if (!keeper->command && keeper->spec->ends_with_command)
-            begin_stopping(keeper);
-        kill_when_due(keeper);
-        listen_once(keeper, keeper->kill_at);
+    do {
+        while (reap(keeper)) {
+            if (!keeper->command && (spec->ends_with_command || wants_restart(keeper)))
+                begin_stopping(keeper);
+            kill_when_due(keeper);
+            listen_once(keeper, keeper->kill_at);
+        }
+    } while (restart(keeper));
+    if (spec->restart) {
+        tell(keeper, KEEPER_EXITED, keeper->status); // again, or instead of the restart
+        close(keeper->descriptors.stdio[STDOUT_FILENO]);
+        close(keeper->descriptors.stdio[STDERR_FILENO]);
     }
     keeper->kill_at = 0;
     while (listen_once(keeper, 0))
@@ -221,6 +289,7 @@ void keeper_run(const ProcessSpec *spec, KeeperDescriptors descriptors) {
     if (spec->routes[STREAM_OUT] == ROUTE_INHERIT)
         keeper.terminal = terminal_save();
     KeeperMessage outcome = launch(&keeper);
+    keeper.told_to_stop = outcome.news != KEEPER_STARTED;
     let_go(&keeper);
     keeper_send(descriptors.control, outcome);
     watch_until_alone(&keeper);

@@ -4,7 +4,7 @@
 //   keeper -> runner   READY with its identity, which the runner puts on record
 //   runner -> keeper   GO
 //   keeper -> runner   STARTED, or NO_FOLDER or NO_PROGRAM with an errno value
-//   keeper -> runner   SUSPENDED any number of times, then EXITED
+//   keeper -> runner   SUSPENDED or RESTARTED any number of times, then EXITED
 //   keeper -> runner   GONE when the last descendant is, and the keeper exits
 //
 // STOP, SIGTERM, and the runner's death all make the keeper end every descendant. If the runner
@@ -24,6 +24,7 @@ typedef enum {
     KEEPER_NO_FOLDER,
     KEEPER_NO_PROGRAM,
     KEEPER_SUSPENDED,
+    KEEPER_RESTARTED,
     KEEPER_EXITED,
     KEEPER_GONE,
 } KeeperNews;

@@ -113,11 +113,13 @@ MemoryHost *memory_host_new(uint64_t seed) {
     };
     memory_add_file_ops(ops);
     memory_add_process_ops(ops);
+    memory_add_net_ops(ops);
     host->host.ops = ops;
     host->micros = MEMORY_EPOCH * 1000;
     host->random_state = seed;
     host->actor = 1;
     host->calls = value_array(&host->arena);
+    host->requests = value_array(&host->arena);
     host->root = memory_node_new(host, FILE_FOLDER, 0755);
     return host;
 }

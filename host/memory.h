@@ -11,6 +11,7 @@ typedef struct {
     Bytes out, err;
     int code, signal;
     Millis delay; // before it exits; NEVER to hang. Its output comes at once.
+    int port;     // on which it listens while it runs; 0 for none
 } MemoryAnswer;
 
 // `call` is { argv, cwd, env, input }.
@@ -44,9 +45,9 @@ typedef struct MemoryHost {
     uint64_t random_state;
     Strings environment;
 
-    LIST(MemoryRule) rules;
+    LIST(MemoryRule) rules, routes;
     LIST(MemoryProcess *) processes;
-    Value *calls;
+    Value *calls, *requests;
     Error *unscripted; // the first command that no rule matched
 
     LIST(MemoryLock) locks;
@@ -65,6 +66,11 @@ void memory_host_free(MemoryHost *host);
 // A command matches if it begins with the pattern's words, of which "*" is any. The last rule wins.
 void memory_host_script(MemoryHost *host, const char *const *pattern, MemoryScript *script,
                         void *context);
+// For requests with this method, or any for "*", whose URL begins so. The script gets { method,
+// url, headers, body }. Its `code` is the status, `out` the body, `err` the headers' lines, and a
+// `signal` refuses the connection.
+void memory_host_route(MemoryHost *host, const char *method, const char *url, MemoryScript *script,
+                       void *context);
 const Value *memory_host_running(MemoryHost *host, Arena *arena); // the calls that have not ended
 
 // As kill -9 does: the actor's locks go, and so do its processes, but for those that outlive it.

@@ -36,6 +36,8 @@ const char *memory_path_of(const MemoryNode *node, Arena *arena);
 // Each of these fills in its part of the table.
 void memory_add_file_ops(HostOps *ops);
 void memory_add_process_ops(HostOps *ops);
+void memory_add_net_ops(HostOps *ops);
 
 // memory_process.c
 void memory_end_processes(MemoryHost *host);
+bool memory_is_listening(MemoryHost *host, int port);

@@ -58,6 +58,10 @@ static const Value *describe_call(Arena *arena, const ProcessSpec *spec) {
     value_add(call, "argv", value_of_strings(arena, spec->argv));
     value_add_string(call, "cwd", spec->cwd);
     value_add(call, "env", env);
+    value_add_string(call, "restart",
+                     spec->restart == RESTART_ALWAYS ? "always"
+                     : spec->restart                 ? "on-failure"
+                                                     : NULL);
     value_add_string(call, "input", arena_copy(arena, spec->input.data, spec->input.size));
     return call;
 }
@@ -112,6 +116,11 @@ static Error *run_script(MemoryHost *host, const MemoryRule *rule, MemoryProcess
     return NULL;
 }
 
+static Error *remove_tree(void *context, const Value *call, MemoryAnswer *answer) {
+    const Value *argv = value_get(call, "argv");
+    return files_remove(context, value_text(value_at(argv, value_count(argv) - 1)), true, true);
+}
+
 static Error *memory_spawn(Host *any, const ProcessSpec *spec, Process **spawned) {
     MemoryHost *host = memory_of(any);
     MemoryProcess *process = NEW(&host->arena, MemoryProcess);
@@ -125,6 +134,8 @@ static Error *memory_spawn(Host *any, const ProcessSpec *spec, Process **spawned
     MemoryRule rule = {0};
     EACH (each, &host->rules)
         rule = matches(each->pattern, spec->argv) ? *each : rule;
+    if (spec->removes)
+        rule = (MemoryRule){NULL, remove_tree, any};
     TRY(spec->on_record(spec->context, &process->shown.identity));
     if (!files_is_folder(any, spec->cwd))
         return error_system(ENOENT, "enter the folder %s", spec->cwd);
@@ -200,10 +211,21 @@ void memory_end_processes(MemoryHost *host) {
     }
 }
 
+static bool is_running(MemoryHost *host, const MemoryProcess *process) {
+    return !process->shown.gone && process->exits_at > host_steady(&host->host);
+}
+
+bool memory_is_listening(MemoryHost *host, int port) {
+    EACH (process, &host->processes)
+        if ((*process)->answer.port == port && is_running(host, *process))
+            return true;
+    return false;
+}
+
 const Value *memory_host_running(MemoryHost *host, Arena *arena) {
     Value *running = value_array(arena);
     EACH (process, &host->processes)
-        if (!(*process)->shown.gone && (*process)->exits_at > host_steady(&host->host))
+        if (is_running(host, *process))
             value_push(running, (*process)->call);
     return running;
 }

@@ -46,6 +46,11 @@ int descriptor_read_all(int descriptor, size_t limit, Buffer *contents);
 int descriptor_write_all(int descriptor, Bytes bytes);
 int descriptor_in_memory(const char *name, Bytes contents); // -1 with errno set on failure
 
+// real_net.c and real_http.c
+int real_port_in_use(Host *, int port);
+bool real_connects(Host *, const char *name, int port, Millis patience);
+Error *real_http(Host *, const HttpRequest *request, HttpResponse *response);
+
 // real_process.c
 Error *real_spawn(Host *, const ProcessSpec *spec, Process **process);
 void real_stop(Host *, Process *process);

@@ -75,6 +75,8 @@ static void on_news(uv_poll_t *watch, int status, int events) {
     while (receive(process, &message)) {
         if (message.news == KEEPER_EXITED)
             note_exit(process, message.number);
+        else if (message.news == KEEPER_RESTARTED)
+            process->shown.restarts++;
         else if (message.news == KEEPER_GONE)
             process->shown.gone = true;
         else if (process->has_keys && proc_is_suspended(process->shown.pid))

@@ -1,6 +1,8 @@
 #include "lua/arguments.h"
 
+#include "base/json.h"
 #include "base/text.h"
+#include "lua/values.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -107,4 +109,16 @@ Millis option_duration(lua_State *L, int index, const char *name) {
         return 0;
     Millis duration = argument_duration(L, -1, name);
     return duration ? duration : 1;
+}
+
+const char *const *option_headers(lua_State *L, int index, Arena *arena) {
+    Strings lines = {0};
+    const Value *headers =
+        option_push(L, index, "headers") ? values_check(L, -1, arena, "headers") : NULL;
+    if (headers && !value_is(headers, VALUE_OBJECT))
+        bridge_misuse(L, "`headers` must be a table of values by their names");
+    EACH_MEMBER (header, headers)
+        PUSH(arena, &lines,
+             arena_printf(arena, "%s: %s", header->key, json_plain(arena, header->value)));
+    return lines.items;
 }

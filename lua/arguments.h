@@ -15,6 +15,7 @@ void options_check(lua_State *L, int index, const char *const *names);
 // Pushes the option and returns true, unless it is not there.
 bool option_push(lua_State *L, int index, const char *name);
 bool option_flag(lua_State *L, int index, const char *name);
-lua_Integer option_integer(lua_State *L, int index, const char *name); // 0 if it is not there
+lua_Integer option_integer(lua_State *L, int index, const char *name);    // 0 if it is not there
+const char *const *option_headers(lua_State *L, int index, Arena *arena); // as "Name: value"
 const char *option_text(lua_State *L, int index, const char *name);
 Millis option_duration(lua_State *L, int index, const char *name); // 0 if it is not there

@@ -121,7 +121,7 @@ void binding_push_proxy(lua_State *L, Ctx *ctx, const Method *metamethods) {
 }
 
 Callback *binding_keep(lua_State *L, Ctx *ctx, int function) {
-    luaL_checktype(L, function, LUA_TFUNCTION);
+
     Callback *callback = NEW(&ctx->arena, Callback);
     *callback = (Callback){.bridge = bridge_of(L), .ctx = ctx};
     binding_push_notes(L, ctx);

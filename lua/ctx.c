@@ -91,11 +91,13 @@ static Error *call_handler(Ctx *ctx, const Value *event, void *callback) {
 }
 
 static int ctx_defer(lua_State *L, Ctx *ctx) {
+    luaL_checktype(L, 1, LUA_TFUNCTION);
     plugrun_defer(ctx, call_deferred, binding_keep(L, ctx, 1));
     return 0;
 }
 
 static int ctx_on(lua_State *L, Ctx *ctx) {
+    luaL_checktype(L, 2, LUA_TFUNCTION);
     plugrun_on(ctx, argument_text(L, 1, "the event's type"), call_handler, binding_keep(L, ctx, 2));
     return 0;
 }
@@ -142,6 +144,32 @@ static int ctx_private_dir(lua_State *L, Ctx *ctx) {
     bridge_check(L, plugrun_private_dir(ctx, &path));
     lua_pushstring(L, path);
     return 1;
+}
+
+static int ctx_shared_dir(lua_State *L, Ctx *ctx) {
+    const char *path = NULL;
+    bridge_check(L, plugrun_shared_dir(ctx, &path));
+    lua_pushstring(L, path);
+    return 1;
+}
+
+static int ctx_off_limits(lua_State *L, Ctx *ctx) {
+    const Value *places = NULL;
+    bridge_check(L, plugrun_off_limits(ctx, &places));
+    values_push(L, places);
+    return 1;
+}
+
+static int ctx_reserve(lua_State *L, Ctx *ctx) {
+    bool reserved = false;
+    bridge_check(L, plugrun_reserve(ctx, argument_text(L, 1, "the name"), &reserved));
+    lua_pushboolean(L, reserved);
+    return 1;
+}
+
+static int ctx_keep_out_of_logs(lua_State *L, Ctx *ctx) {
+    plugrun_keep_out_of_logs(ctx, argument_text(L, 1, "the value"));
+    return 0;
 }
 
 static int ctx_secret(lua_State *L, Ctx *ctx) {
@@ -223,6 +251,10 @@ static const Method functions[] = {
     {"setOutput", ctx_set_output},
     {"resourceName", ctx_resource_name},
     {"holdsSecret", ctx_holds_secret},
+    {"sharedDir", ctx_shared_dir},
+    {"offLimits", ctx_off_limits},
+    {"reserve", ctx_reserve},
+    {"keepOutOfLogs", ctx_keep_out_of_logs},
 };
 
 static int index_absent_input(lua_State *L) {
@@ -250,6 +282,7 @@ static void push_session(lua_State *L, Ctx *ctx) {
     value_add_string(session, "id", ctx->info.session_id);
     value_add_string(session, "parent", ctx->info.parent_id);
     value_add_string(session, "project", ctx->info.project);
+    value_add(session, "fresh", value_boolean(ctx->info.fresh));
     values_push(L, session);
     values_make_read_only(L, "ctx.session");
 }
@@ -291,6 +324,7 @@ static const struct {
 } host_parts[] = {
     {"fs", fs_methods},   {"process", process_methods}, {"clock", clock_methods},
     {"env", env_methods}, {"random", random_methods},   {"lock", lock_methods},
+    {"net", net_methods}, {"http", http_methods},
 };
 
 static Strings host_names(Arena *arena) {
@@ -397,6 +431,11 @@ static int refuse_assignment(lua_State *L) {
 }
 
 void ctx_push_new(lua_State *L, Ctx *ctx) {
+    if (ctx->is_bound) { // by onRecall
+        binding_push_self(L, ctx);
+        return;
+    }
+    ctx->is_bound = true;
     binding_open(L, ctx, true);
     if (luaL_newmetatable(L, CTX_TYPE))
         luaL_setfuncs(L,

@@ -6,7 +6,7 @@
 
 #define COMMAND_NOTE "agent's command"
 
-static const char *const fields[] = {"cwd", "env", "command", "wrap", NULL};
+static const char *const fields[] = {"cwd", "env", "command", "wrap", "lendEnv", NULL};
 
 static void set_variable(lua_State *L, Ctx *ctx, int name, int value) {
     if (lua_type(L, name) != LUA_TSTRING)
@@ -37,6 +37,12 @@ static int env_pairs(lua_State *L, Ctx *ctx) {
 
 static int wrap(lua_State *L, Ctx *ctx) {
     bridge_check(L, plugrun_agent_wrap(ctx, argument_words(L, 1, &ctx->results, "a wrapper")));
+    return 0;
+}
+
+static int lend_env(lua_State *L, Ctx *ctx) {
+    const char *name = argument_text(L, 1, "a variable's name");
+    bridge_check(L, plugrun_agent_lend_env(ctx, name, argument_text(L, 2, name)));
     return 0;
 }
 
@@ -72,7 +78,7 @@ static _Noreturn void refuse_field(lua_State *L, Ctx *ctx, const char *name) {
 static int agent_index(lua_State *L, Ctx *ctx) {
     static const Method env[] = {
         {"__index", env_index}, {"__newindex", env_assign}, {"__pairs", env_pairs}, {0}};
-    static const Method wrap_method = {"wrap", wrap};
+    static const Method wrap_method = {"wrap", wrap}, lend_method = {"lendEnv", lend_env};
     const char *name = argument_text(L, 2, "the key");
     if (text_equal(name, "cwd"))
         lua_pushstring(L, plugrun_agent_cwd(ctx));
@@ -82,6 +88,8 @@ static int agent_index(lua_State *L, Ctx *ctx) {
         push_command(L, ctx);
     else if (text_equal(name, "wrap"))
         binding_push_method(L, ctx, &wrap_method, 1);
+    else if (text_equal(name, "lendEnv"))
+        binding_push_method(L, ctx, &lend_method, 1);
     else
         refuse_field(L, ctx, name);
     return 1;

@@ -13,6 +13,7 @@ static plugrun_fs_options options_at(lua_State *L, int index, const char *const 
     return (plugrun_fs_options){
         .recursive = option_flag(L, index, "recursive"),
         .force = option_flag(L, index, "force"),
+        .background = option_flag(L, index, "background"),
         .follow = option_flag(L, index, "follow"),
         .append = option_flag(L, index, "append"),
         .exclusive = option_flag(L, index, "exclusive"),
@@ -35,7 +36,7 @@ static int fs_mkdir(lua_State *L, Ctx *ctx) {
 }
 
 static int fs_rm(lua_State *L, Ctx *ctx) {
-    plugrun_fs_options options = options_at(L, 2, PLUGRUN_LIST("recursive", "force"));
+    plugrun_fs_options options = options_at(L, 2, PLUGRUN_LIST("recursive", "force", "background"));
     return done(L, plugrun_fs_rm(ctx, path_at(L, 1), &options));
 }
 
@@ -106,7 +107,12 @@ static int fs_chmod(lua_State *L, Ctx *ctx) {
     return done(L, plugrun_fs_chmod(ctx, path_at(L, 1), argument_mode(L, 2)));
 }
 
+static int fs_sync(lua_State *L, Ctx *ctx) {
+    return done(L, plugrun_fs_sync(ctx, path_at(L, 1)));
+}
+
 const Method fs_methods[] = {
+    {"sync", fs_sync},
     {"mkdir", fs_mkdir},
     {"rm", fs_rm},
     {"stat", fs_stat},

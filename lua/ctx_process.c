@@ -24,13 +24,14 @@ static const char *const *take_env(lua_State *L, Arena *arena) {
     return changes.items;
 }
 
-static plugrun_lifetime take_lifetime(lua_State *L, Arena *arena) {
-    static const char *const names[] = {"run", "session", "job", NULL};
-    const char *name = option_text(L, 2, "lifetime");
-    int lifetime = name ? text_index(names, name) : PLUGRUN_FOR_RUN;
-    if (lifetime < 0)
-        bridge_misuse(L, "\"%s\" is not a lifetime%s", name, text_suggest(arena, name, names));
-    return (plugrun_lifetime)lifetime;
+// The first choice is the default.
+static int take_choice(lua_State *L, Arena *arena, const char *option, const char *const *choices) {
+    const char *name = option_text(L, 2, option);
+    int index = name ? text_index(choices, name) : 0;
+    if (index < 0)
+        bridge_misuse(L, "`%s` cannot be \"%s\"%s", option, name,
+                      text_suggest(arena, name, choices));
+    return index;
 }
 
 static plugrun_process_options take_options(lua_State *L, Arena *arena, const char *const *names) {
@@ -43,7 +44,10 @@ static plugrun_process_options take_options(lua_State *L, Arena *arena, const ch
         .echo = option_flag(L, 2, "echo"),
         .terminal = option_flag(L, 2, "terminal"),
         .as_agent = option_flag(L, 2, "asAgent"),
-        .lifetime = take_lifetime(L, arena),
+        .lifetime = (plugrun_lifetime)take_choice(L, arena, "lifetime",
+                                                  PLUGRUN_LIST("run", "session", "job")),
+        .restart = (plugrun_restart)take_choice(L, arena, "restart",
+                                                PLUGRUN_LIST("never", "on-failure", "always")),
         .name = option_text(L, 2, "name"),
     };
     if (option_push(L, 2, "input") &&
@@ -108,16 +112,15 @@ static int handle_output(lua_State *L, Ctx *ctx) {
     return 1;
 }
 
-static int process_spawn(lua_State *L, Ctx *ctx) {
-    static const Method methods[] = {{"wait", handle_wait},
-                                     {"stop", handle_stop},
-                                     {"running", handle_running},
-                                     {"output", handle_output},
-                                     {0}};
-    plugrun_process_options options =
-        take_options(L, &ctx->results, PLUGRUN_LIST(COMMON_OPTIONS, "asAgent", "lifetime", "name"));
-    plugrun_process *process = NULL;
-    bridge_check(L, plugrun_process_spawn(ctx, command_at(L, ctx), &options, &process));
+static int handle_restarts(lua_State *L, Ctx *ctx) {
+    lua_pushinteger(L, plugrun_process_restarts(binding_subject(L)));
+    return 1;
+}
+
+static int push_handle(lua_State *L, Ctx *ctx, plugrun_process *process) {
+    static const Method methods[] = {{"wait", handle_wait},         {"stop", handle_stop},
+                                     {"running", handle_running},   {"output", handle_output},
+                                     {"restarts", handle_restarts}, {0}};
     if (!process)
         return 0;
     binding_push_object(L, ctx, methods, process);
@@ -128,4 +131,19 @@ static int process_spawn(lua_State *L, Ctx *ctx) {
     return 1;
 }
 
-const Method process_methods[] = {{"run", process_run}, {"spawn", process_spawn}, {0}};
+static int process_spawn(lua_State *L, Ctx *ctx) {
+    plugrun_process_options options = take_options(
+        L, &ctx->results, PLUGRUN_LIST(COMMON_OPTIONS, "asAgent", "lifetime", "name", "restart"));
+    plugrun_process *process = NULL;
+    bridge_check(L, plugrun_process_spawn(ctx, command_at(L, ctx), &options, &process));
+    return push_handle(L, ctx, process);
+}
+
+static int process_find(lua_State *L, Ctx *ctx) {
+    plugrun_process *process = NULL;
+    bridge_check(L, plugrun_process_find(ctx, argument_text(L, 1, "the name"), &process));
+    return push_handle(L, ctx, process);
+}
+
+const Method process_methods[] = {
+    {"run", process_run}, {"spawn", process_spawn}, {"find", process_find}, {0}};

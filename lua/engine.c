@@ -149,7 +149,9 @@ static void push_file(lua_State *L, const char *path, int environment) {
         return;
     lua_pushboolean(L, false);
     lua_setfield(L, files, path);
-    run_source(L, source, lua_pushfstring(L, "@%s", shown), environment);
+    run_source(L, source,
+               lua_pushfstring(L, "%c%s", path_within(path, BUILT_IN_FOLDER) ? '=' : '@', shown),
+               environment);
     if (!lua_toboolean(L, -1))
         lua_pushboolean(L, true);
     lua_pushvalue(L, -1);
@@ -158,7 +160,7 @@ static void push_file(lua_State *L, const char *path, int environment) {
 
 typedef struct {
     const char *path;
-    const char *source; // of a built-in plug
+
     const plugrun_plug **plug;
     const Value **config;
 } Loading;
@@ -167,11 +169,8 @@ static int load_file(lua_State *L) {
     const Loading *loading = lua_touserdata(L, 1);
     Engine *engine = engine_of(L);
     int environment = push_environment(L, path_parent(&bridge_of(L)->arena, loading->path));
-    if (loading->source)
-        run_source(L, bytes_of(loading->source), lua_pushfstring(L, "=%s", loading->path),
-                   environment);
-    else
-        push_file(L, loading->path, environment);
+
+    push_file(L, loading->path, environment);
     const char *shown = path_shortened(loading->path, engine->project);
     if (loading->plug && !(*loading->plug = plug_at(L, -1)))
         bridge_misuse(L, "%s must end with `return plugrun.definePlug({ ... })`", shown);
@@ -201,11 +200,6 @@ static Error *load(Engine *engine, const char *project, Bundle *bundle, Loading 
 Error *engine_load_plug(Engine *engine, const char *path, const char *project, Bundle *bundle,
                         const plugrun_plug **plug) {
     return load(engine, project, bundle, (Loading){.path = path, .plug = plug});
-}
-
-Error *engine_load_built_in(Engine *engine, const char *name, const char *source,
-                            const plugrun_plug **plug) {
-    return load(engine, "/", NULL, (Loading){.path = name, .source = source, .plug = plug});
 }
 
 Error *engine_load_config(Engine *engine, const char *path, Bundle *bundle, const Value **config) {

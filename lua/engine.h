@@ -12,12 +12,12 @@ typedef struct {
     const char *project;
 } Engine;
 
+#define BUILT_IN_FOLDER "/(built in)" // errors name no line of a file in here
+
 void engine_close(Engine *engine);
 
 // `path` is absolute. It and the modules that it requires are read through the bundle.
 MUST_CHECK Error *engine_load_plug(Engine *engine, const char *path, const char *project,
                                    Bundle *bundle, const plugrun_plug **plug);
-MUST_CHECK Error *engine_load_built_in(Engine *engine, const char *name, const char *source,
-                                       const plugrun_plug **plug);
 MUST_CHECK Error *engine_load_config(Engine *engine, const char *path, Bundle *bundle,
                                      const Value **config); // in the bundle's arena

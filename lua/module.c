@@ -1,5 +1,6 @@
 #include "lua/module.h"
 
+#include "base/hash.h"
 #include "base/json.h"
 #include "lua/arguments.h"
 #include "lua/plug.h"
@@ -41,6 +42,13 @@ static int json_decode(lua_State *L) {
     return 1;
 }
 
+static int hash(lua_State *L) {
+    Bytes bytes;
+    bytes.data = luaL_checklstring(L, 1, &bytes.size);
+    lua_pushstring(L, hash_text(fresh_scratch(L), bytes));
+    return 1;
+}
+
 static int json_array(lua_State *L) {
     if (lua_isnoneornil(L, 1))
         lua_newtable(L);
@@ -52,7 +60,8 @@ static int json_array(lua_State *L) {
 }
 
 int module_open(lua_State *L) {
-    static const luaL_Reg functions[] = {{"definePlug", plug_define}, {"fail", fail}, {0}};
+    static const luaL_Reg functions[] = {
+        {"definePlug", plug_define}, {"fail", fail}, {"hash", hash}, {0}};
     static const luaL_Reg json[] = {
         {"encode", json_encode}, {"decode", json_decode}, {"array", json_array}, {0}};
     luaL_newlib(L, functions);

@@ -15,7 +15,10 @@ static const char plug_key;
 static int call_hook(lua_State *L) {
     Ctx *ctx = lua_touserdata(L, 1);
     lua_rawgeti(L, LUA_REGISTRYINDEX, ((const LuaPlug *)ctx->link->plug)->definition);
-    lua_getfield(L, -1, ctx->run->kind == RUN_TEARDOWN ? "onTeardown" : "onSession");
+    lua_getfield(L, -1,
+                 ctx->recalling                   ? "onRecall"
+                 : ctx->run->kind == RUN_TEARDOWN ? "onTeardown"
+                                                  : "onSession");
     ctx_push_new(L, ctx);
     ctx_push_next(L, ctx);
     lua_call(L, 2, 1);
@@ -55,8 +58,9 @@ void plug_mark(lua_State *L, const plugrun_plug *plug) {
 int plug_define(lua_State *L) {
     Bridge *bridge = bridge_of(L);
     luaL_checktype(L, 1, LUA_TTABLE);
-    options_check(
-        L, 1, PLUGRUN_LIST("name", "description", "inputs", "outputs", "onSession", "onTeardown"));
+    options_check(L, 1,
+                  PLUGRUN_LIST("name", "description", "inputs", "outputs", "onSession",
+                               "onTeardown", "onRecall"));
     LuaPlug *defined = NEW(&bridge->arena, LuaPlug);
     defined->bridge = bridge;
     defined->plug = (plugrun_plug){
@@ -67,6 +71,7 @@ int plug_define(lua_State *L) {
         .outputs = take_fields(L, "outputs"),
         .on_session = take_hook(L, "onSession"),
         .on_teardown = take_hook(L, "onTeardown"),
+        .on_recall = take_hook(L, "onRecall"),
     };
     bridge_check(L, plug_check(&defined->plug));
     lua_settop(L, 1);

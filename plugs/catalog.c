@@ -2,21 +2,42 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "host/files.h"
 #include "host/real.h"
+#include "plugs/git_source.h"
 
 #include <string.h>
 
-extern const plugrun_plug dir_plug;
-extern const char embedded_shell_lua[];
+extern const plugrun_plug dir_plug, ports_plug;
 
 static const struct {
     const char *name;
-    const plugrun_plug *in_c;
-    const char *in_lua;
+    const plugrun_plug *in_c; // or else it is NAME.lua
 } built_in[] = {
-    {"dir", .in_c = &dir_plug},
-    {"shell", .in_lua = embedded_shell_lua},
+    {"dir", &dir_plug}, {"shell"},    {"worktree"}, {"ports", &ports_plug}, {"env"},
+    {"service"},        {"postgres"}, {"sandbox"},
 };
+
+// clang-format off
+#define LUA_FILES(X) \
+    X("", shell) X("", service) X("", postgres) X("", sandbox) X("", env) X("env/", dotenv) \
+    X("", worktree) X("worktree/", git) X("worktree/", source) X("worktree/", plan) \
+    X("worktree/", checkout) X("worktree/", spares) X("worktree/", submodules) \
+    X("worktree/", copies) X("worktree/", saved) X("worktree/", snapshot) X("worktree/", nested)
+// clang-format on
+
+#define DECLARE(folder, name) extern const char embedded_##name##_lua[];
+#define BUNDLE(folder, name)   \
+    PUSH(arena, &bundle.files, \
+         (BundledFile){BUILT_IN_FOLDER "/" folder #name ".lua", bytes_of(embedded_##name##_lua)});
+
+LUA_FILES(DECLARE)
+
+static Bundle built_in_files(Arena *arena) {
+    Bundle bundle = {.arena = arena};
+    LUA_FILES(BUNDLE)
+    return bundle;
+}
 
 Strings catalog_built_in_names(Arena *arena) {
     Strings names = {0};
@@ -36,7 +57,11 @@ static Error *load_built_in(Catalog *catalog, const char *name, const plugrun_pl
         return error_new(E_BAD_CONFIG, "there is no built-in plug \"%s\"%s", name,
                          text_suggest(&scratch, name, names.items));
     *plug = built_in[i].in_c;
-    return *plug ? NULL : engine_load_built_in(&catalog->engine, name, built_in[i].in_lua, plug);
+    if (*plug)
+        return NULL;
+    Bundle files = built_in_files(&scratch);
+    const char *path = arena_printf(&scratch, BUILT_IN_FOLDER "/%s.lua", name);
+    return engine_load_plug(&catalog->engine, path, BUILT_IN_FOLDER, &files, plug);
 }
 
 static Error *load_library(const char *path, Bundle *bundle, const plugrun_plug **plug) {
@@ -46,10 +71,27 @@ static Error *load_library(const char *path, Bundle *bundle, const plugrun_plug 
     return *plug ? NULL : error_new(E_BAD_PLUG, "%s does not define `plugrun_export`", path);
 }
 
+static Error *load_installed(Catalog *catalog, const char *use, const char *project, Bundle *bundle,
+                             const plugrun_plug **plug) {
+    GitSource source = git_source_parse(bundle->arena, use);
+    if (!git_source_is_pinned(&source) || !catalog->home)
+        return error_new(E_BAD_CONFIG,
+                         "a plug from git must be pinned to a commit; `plugrun add %s` prints how",
+                         use);
+    const char *folder = git_source_folder(bundle->arena, catalog->home, &source);
+    if (bundle->disk && !files_is_folder(bundle->disk, folder))
+        return error_new(E_BAD_CONFIG, "it is not on this machine yet; run `plugrun add '%s'`",
+                         use);
+    return engine_load_plug(&catalog->engine, path_resolve(bundle->arena, folder, source.file),
+                            project, bundle, plug);
+}
+
 static Error *load(Loader *loader, const char *use, const char *project, Bundle *bundle,
                    const plugrun_plug **plug) {
     Catalog *catalog = (Catalog *)loader;
     const char *path = path_resolve(bundle->arena, project, use);
+    if (git_source_is_one(use))
+        return load_installed(catalog, use, project, bundle, plug);
     if (text_ends(use, ".lua"))
         return engine_load_plug(&catalog->engine, path, project, bundle, plug);
     return text_ends(use, ".so") ? load_library(path, bundle, plug)

@@ -1,4 +1,5 @@
-// Finding the plug that a config's `use` names: a built-in one, a .lua file or a .so file.
+// Finding the plug that a config's `use` names: a built-in one, a .lua or .so file, or one from
+// git.
 #pragma once
 
 #include "lua/engine.h"
@@ -6,6 +7,7 @@
 typedef struct {
     Loader loader;
     Engine engine;
+    const char *home; // where plugs from git are installed; NULL if there is none
 } Catalog;
 
 void catalog_open(Catalog *catalog, Host *host);

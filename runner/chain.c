@@ -5,6 +5,7 @@
 #include "runner/hook.h"
 #include "runner/inputs.h"
 #include "runner/process_records.h"
+#include "runner/reservations.h"
 
 #include <string.h>
 
@@ -19,14 +20,22 @@ static void hand_inward(Ctx *ctx) {
     Arena *arena = &ctx->run->arena;
     bool moved = !text_equal(ctx->agent.cwd, value_text(entry->cwd));
     entry_set(entry, arena, &entry->inner_cwd, moved ? value_string(arena, ctx->agent.cwd) : NULL);
+    const Value *env = inputs_storable_env(ctx);
+    entry_set(entry, arena, &entry->inner_env, value_equal(env, entry->env) ? NULL : env);
     entry->unseen = true; // whatever the inside makes is the session's own
     entry_set_flag(entry, &entry->settled, true);
+}
+
+static bool owes_processes(const Ctx *ctx) {
+    return ctx->run->kind == RUN_TEARDOWN && !ctx->run->is_guest && ctx->entry->has_processes;
 }
 
 Error *plugrun_next(Ctx *ctx) {
     Run *run = ctx->run;
     if (ctx->called_next)
         return hook_misuse(ctx, "it called next() twice");
+    if (ctx->recalling)
+        return hook_misuse(ctx, "onRecall has no next()");
     if (ctx->paused || ctx->ended)
         return hook_misuse(ctx, "it called next() after pausing or returning");
     TRY(hook_check(ctx, 0));
@@ -36,7 +45,7 @@ Error *plugrun_next(Ctx *ctx) {
     hook_suspend(ctx);
     Error *error = visit(run, ctx, position_of(ctx) + 1, &ctx->agent);
     // What the plug kept running must be gone before it removes the ground under it.
-    if (!error && run->kind == RUN_TEARDOWN && ctx->entry->has_processes)
+    if (!error && owes_processes(ctx))
         error = process_records_end_lasting(run, ctx->link->id);
     ctx->inner_failure = error_copy(error);
     ctx->unwinding = true;
@@ -69,6 +78,21 @@ static bool took_a_runner_down(Ctx *ctx) {
            strstr(names.data, arena_printf(&ctx->arena, "%s\n", ctx->title));
 }
 
+static Error *recall(Ctx *ctx) {
+    ctx->recalling = true;
+    Error *error = ctx->link->plug->on_recall ? ctx->link->plug->on_recall(ctx) : NULL;
+    ctx->recalling = false;
+    return error;
+}
+
+static Error *pass_guest_on(Ctx *ctx) {
+    const char *inner_cwd = value_text(ctx->entry->inner_cwd);
+    inputs_restore_env(ctx, ctx->entry->inner_env);
+    ctx->agent.cwd = inner_cwd ? inner_cwd : ctx->lost_cwd ? ctx->lost_cwd : ctx->agent.cwd;
+    ctx->agent.wrappers = NULL;
+    return plugrun_next(ctx);
+}
+
 static Error *call_hook(Ctx *ctx) {
     const plugrun_plug *plug = ctx->link->plug;
     bool teardown = ctx->run->kind == RUN_TEARDOWN;
@@ -79,7 +103,10 @@ static Error *call_hook(Ctx *ctx) {
         return error_new(E_CRASHED,
                          "it crashed or hung in an earlier teardown, and is passed over");
     TRY(teardown ? inputs_enter_teardown(ctx) : inputs_enter_session(ctx));
-    plugrun_hook *hook = teardown ? plug->on_teardown : plug->on_session;
+    TRY(teardown ? recall(ctx) : NULL);
+    plugrun_hook *hook = ctx->run->is_guest ? pass_guest_on
+                         : teardown         ? plug->on_teardown
+                                            : plug->on_session;
     TRY((hook ? hook : plugrun_next)(ctx));
     if (ctx->misuse || ctx->abort || ctx->called_next || ctx->paused)
         return error_copy(ctx->misuse);
@@ -138,7 +165,7 @@ static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *age
     Ctx ctx;
     hook_begin(&ctx, run, outer, position, agent);
     Error *error = hook_end(&ctx, call_hook(&ctx));
-    if (!error && run->kind == RUN_TEARDOWN && ctx.entry->has_processes) // started for the clean-up
+    if (!error && owes_processes(&ctx)) // started for the clean-up
         error = process_records_end_lasting(run, ctx.link->id);
     if (run->kind != RUN_TEARDOWN)
         inputs_leave_session(&ctx);
@@ -170,7 +197,7 @@ static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent) {
         return run->centre ? run->centre(run, agent) : NULL;
     const Entry *entry = &run->entries[position];
     const char *id = run->plan->links.items[position].id;
-    if (run->kind == RUN_TEARDOWN && (!entry->entered || entry->finished))
+    if (run->kind == RUN_TEARDOWN && (!entry->entered || (entry->finished && !run->is_guest)))
         return visit(run, outer, position + 1, agent);
     if (text_index(run->options.skip.items, id) < 0)
         return visit_plug(run, outer, position, agent);
@@ -182,6 +209,7 @@ static Error *clear_away(Run *run, const char *work_folder) {
     for (size_t i = 0; i < run->plan->links.count; i++)
         if (run->entries[i].has_processes)
             TRY(process_records_end_lasting(run, run->plan->links.items[i].id));
+    TRY(reservations_release(run));
     Error *error = error_first(files_remove(run->host, work_folder, true, true),
                                files_remove(run->host, run->blame_file, false, true));
     if (!error || !run->options.force)
@@ -208,5 +236,6 @@ Error *chain_run(Run *run) {
     };
     run->pause.may_resume = !run->options.remove;
 
-    return run->kind == RUN_TEARDOWN ? tear_down(run, &agent) : visit(run, NULL, 0, &agent);
+    return run->kind == RUN_TEARDOWN && !run->is_guest ? tear_down(run, &agent)
+                                                       : visit(run, NULL, 0, &agent);
 }

@@ -31,9 +31,10 @@ Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec) {
     command->log = (OutputLog){
         .host = run->host,
         .folder = runner_log_folder(run->runner, arena, &run->journal.session),
-        .name = !ctx         ? AGENT_LOG
-                : spec->name ? arena_printf(arena, "%s.%s", ctx->link->id, spec->name)
-                             : ctx->link->id,
+        .name = !ctx ? AGENT_LOG
+                : spec->name && !text_equal(spec->name, ctx->link->id)
+                    ? arena_printf(arena, "%s.%s", ctx->link->id, spec->name)
+                    : ctx->link->id,
     };
     if (ctx) {
         command->next = ctx->commands;
@@ -42,11 +43,17 @@ Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec) {
     return command;
 }
 
+// A full disk must not stop the command.
+static void keep(Command *command, Stream stream, Bytes bytes) {
+    bytes = masker_feed(&command->log_maskers[stream], &command->run->unlogged, bytes);
+    if (bytes.size && !command->log_error && !command->run->is_guest)
+        command->log_error = output_log_append(&command->log, bytes);
+}
+
 static bool pass_on(Command *command, Stream stream, Bytes bytes) {
     Observer *observer = command->run->runner->observer;
     OutputUse use = command->spec.output;
-    if (!command->log_error) // a full disk must not stop the command
-        command->log_error = output_log_append(&command->log, bytes);
+
     if (use == OUTPUT_RELAY) {
         int failure = observer->output(observer, stream, bytes);
         if (failure && failure != EPIPE && failure != EINTR) // those are the reader's choice
@@ -66,7 +73,12 @@ static bool on_output(void *context, Stream stream, Bytes bytes) {
     Command *command = context;
     command->received += bytes.size;
     if (command->spec.output != OUTPUT_CAPTURE) {
+        bool ending = !bytes.size;
         bytes = masker_feed(&command->maskers[stream], &command->run->secrets, bytes);
+        if (bytes.size)
+            keep(command, stream, bytes);
+        if (ending)
+            keep(command, stream, (Bytes){"", 0});
         return !bytes.size || pass_on(command, stream, bytes);
     }
     command->overflowed |= command->streams[stream].size + bytes.size > LARGEST_CAPTURE;
@@ -102,6 +114,7 @@ Error *command_start(Command *command) {
     bool is_agent = spec->output == OUTPUT_RELAY;
     ProcessSpec process = {
         .argv = spec->argv,
+        .restart = (Restart)spec->restart,
         .env = spec->env,
         .cwd = spec->cwd,
         .input = spec->input,
@@ -190,6 +203,7 @@ void command_free(Command *command) {
     for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
         buffer_free(&command->streams[stream]);
         masker_free(&command->maskers[stream]);
+        masker_free(&command->log_maskers[stream]);
     }
     arena_free(&command->arena);
     free(command);

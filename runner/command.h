@@ -25,6 +25,8 @@ typedef struct {
     OutputUse output;
     plugrun_lifetime lifetime;
     const char *name;
+    plugrun_restart restart;
+    bool removes; // a job only: see ProcessSpec
 } CommandSpec;
 
 struct plugrun_process {
@@ -41,7 +43,8 @@ struct plugrun_process {
     int relay_failure;
     bool has_handle, overflowed, discarding;
     Buffer streams[STREAM_COUNT]; // all that was captured, or else the tail of both in the first
-    Masker maskers[STREAM_COUNT];
+    Masker maskers[STREAM_COUNT], log_maskers[STREAM_COUNT];
+    size_t older_output; // in its log, of processes before it
     OutputLog log;
     Error *log_error;
 };

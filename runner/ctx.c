@@ -2,7 +2,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
-#include "host/files.h"
+
 #include "runner/hook.h"
 
 #include <ctype.h>
@@ -150,13 +150,12 @@ Error *plugrun_resource_name(Ctx *ctx, size_t max, const char *separator, const 
     return NULL;
 }
 
-Error *plugrun_private_dir(Ctx *ctx, const char **path) {
-    Run *run = ctx->run;
-    TRY(hook_call(ctx, "privateDir", ""));
-    *path = arena_printf(&ctx->results, "%s/plugs/%s",
-                         runner_work_folder(run->runner, &ctx->results, &run->journal.session),
-                         ctx->link->id);
-    return files_make_folders(run->host, *path, PRIVATE_FOLDER);
+const char *plugrun_hash(Ctx *ctx, plugrun_bytes bytes) {
+    return hash_text(&ctx->results, (Bytes){bytes.data, bytes.size});
+}
+
+void plugrun_keep_out_of_logs(Ctx *ctx, const char *value) {
+    secrets_add(&ctx->run->unlogged, NULL, value);
 }
 
 void plugrun_secret(Ctx *ctx, const char *value) {

@@ -40,16 +40,27 @@ const char *plugrun_agent_env(Ctx *ctx, const char *name) {
     return text_index(ctx->run->hidden.items, name) < 0 ? host_getenv(ctx->run->host, name) : NULL;
 }
 
-Error *plugrun_agent_set_env(Ctx *ctx, const char *name, const char *value) {
+static Error *change_env(Ctx *ctx, const char *name, const char *value, bool lent) {
     if (!*name || strchr(name, '='))
         return error_new(E_BAD_INPUT, "\"%s\" cannot be the name of a variable", name);
     TRY(check_text("a variable's name", name));
     TRY(check_text(name, value));
-    if (!ctx->owns_env)
+    if (!ctx->owns_env) {
         ctx->agent.env = value_shallow_copy(&ctx->arena, ctx->agent.env);
+        ctx->agent.lent = value_shallow_copy(&ctx->arena, ctx->agent.lent);
+    }
     ctx->owns_env = true;
     value_set((Value *)ctx->agent.env, name, value_string(&ctx->arena, value));
+    value_set((Value *)ctx->agent.lent, name, lent ? value_null() : NULL);
     return NULL;
+}
+
+Error *plugrun_agent_set_env(Ctx *ctx, const char *name, const char *value) {
+    return change_env(ctx, name, value, false);
+}
+
+Error *plugrun_agent_lend_env(Ctx *ctx, const char *name, const char *value) {
+    return change_env(ctx, name, value, true);
 }
 
 // Until the plugs that it refers to have run, the command shows as the config has it.

@@ -3,12 +3,13 @@
 #include "base/text.h"
 #include "host/files.h"
 #include "runner/hook.h"
+#include "runner/jobs.h"
 #include "runner/ownership.h"
 
 #include <errno.h>
 #include <inttypes.h>
 
-enum { USUAL_FOLDER = 0777 };
+enum { USUAL_FOLDER = 0777, LARGE_TREE = 300 };
 
 static const plugrun_fs_options *or_defaults(const plugrun_fs_options *options) {
     static const plugrun_fs_options defaults;
@@ -60,6 +61,18 @@ Error *plugrun_fs_mkdir(Ctx *ctx, const char *path, const plugrun_fs_options *op
     return error_system(found && options->recursive ? 0 : failure, "mkdir %s", path);
 }
 
+static bool is_large(Host *host, const char *path, int *allowance) {
+    SCOPED_ARENA(scratch);
+    Strings names = {0};
+    if (!files_is_link(host, path))
+        host->ops->list(host, path, &scratch, &names);
+    *allowance -= (int)names.count;
+    EACH (name, &names)
+        if (*allowance < 0 || is_large(host, path_resolve(&scratch, path, *name), allowance))
+            return true;
+    return false;
+}
+
 Error *plugrun_fs_rm(Ctx *ctx, const char *path, const plugrun_fs_options *options) {
     options = or_defaults(options);
     TRY(begin(ctx, "fs.rm", &path));
@@ -70,6 +83,10 @@ Error *plugrun_fs_rm(Ctx *ctx, const char *path, const plugrun_fs_options *optio
     }
     if (!foreign && text_equal(path_name(path), ".."))
         return error_system(EINVAL, "remove %s", path);
+    if (!foreign && options->background && options->recursive &&
+        is_large(ctx->run->host, real, &(int){LARGE_TREE}))
+        return job_start(ctx->run,
+                         &(CommandSpec){PLUGRUN_LIST("remove", real), .cwd = "/", .removes = true});
     if (!foreign)
         return files_remove(ctx->run->host, path, options->recursive, options->force);
     plugrun_log(ctx, PLUGRUN_WARN, "left %s alone: %s had contents before this session came to it",
@@ -165,4 +182,10 @@ Error *plugrun_fs_chmod(Ctx *ctx, const char *path, unsigned mode) {
     Host *host = ctx->run->host;
     TRY(begin(ctx, "fs.chmod", &path));
     return error_system(host->ops->chmod(host, path, mode), "chmod %s", path);
+}
+
+Error *plugrun_fs_sync(Ctx *ctx, const char *path) {
+    Host *host = ctx->run->host;
+    TRY(begin(ctx, "fs.sync", &path));
+    return error_system(host->ops->sync(host, path), "sync %s", path);
 }

@@ -34,6 +34,10 @@ static Error *specify(Ctx *ctx, const char *call, Arena *arena, const char *cons
     TRY(hook_call(ctx, call, command_label(ctx->run, arena, argv)));
     bool as_agent = options->as_agent;
     const char *cwd = as_agent ? ctx->agent.cwd : ctx->info.project;
+    if (as_agent && ctx->missing_variable)
+        return error_new(E_SECRET_UNAVAILABLE,
+                         "its commands had $%s, whose secret cannot be fetched now",
+                         ctx->missing_variable);
     if (as_agent && ctx->lost_cwd)
         TRY(stand_in_for_lost_cwd(ctx));
     if (options->cwd)
@@ -91,6 +95,32 @@ static Error *check_lifetime(const plugrun_process_options *options) {
     return NULL;
 }
 
+static Error *find_lasting(Ctx *ctx, const char *name, Command **process) {
+    Identity identity;
+    bool found = false;
+    *process = NULL;
+    TRY(process_records_find(ctx->run, ctx->link->id, name, &identity, &found));
+    if (!found)
+        return NULL;
+    CommandSpec spec = {PLUGRUN_LIST(name), .output = OUTPUT_LOG, .lifetime = PLUGRUN_FOR_SESSION,
+                        .name = name};
+    *process = command_new(ctx->run, ctx, &spec);
+    (*process)->has_handle = true;
+    (*process)->last.identity = identity;
+    return NULL;
+}
+
+// Its keeper writes the log of a process that outlasts the run.
+static Buffer *read_log(Command *command) {
+    Buffer *contents = &command->streams[STREAM_OUT];
+    bool cut;
+    buffer_resize(contents, 0);
+    error_free(output_log_read(&command->log, contents, &cut));
+    if (contents->size >= command->older_output)
+        buffer_keep_last(contents, contents->size - command->older_output);
+    return contents;
+}
+
 Error *plugrun_process_spawn(Ctx *ctx, const char *const *argv,
                              const plugrun_process_options *given, Command **process) {
     SCOPED_ARENA(scratch);
@@ -104,13 +134,25 @@ Error *plugrun_process_spawn(Ctx *ctx, const char *const *argv,
     spec.output = options.echo ? OUTPUT_ECHO : OUTPUT_LOG;
     spec.lifetime = options.lifetime;
     spec.name = options.name;
+    spec.restart = options.restart;
+    TRY(spec.lifetime == PLUGRUN_FOR_SESSION ? find_lasting(ctx, spec.name, process) : NULL);
+    if (*process)
+        return NULL;
     Command *command = *process = command_new(ctx->run, ctx, &spec);
-    bool found = false;
     command->has_handle = true;
     if (spec.lifetime == PLUGRUN_FOR_SESSION)
-        TRY(process_records_find(ctx->run, ctx->link->id, spec.name, &command->last.identity,
-                                 &found));
-    return found ? NULL : command_start(command);
+        command->older_output = read_log(command)->size;
+    return command_start(command);
+}
+
+Error *plugrun_process_find(Ctx *ctx, const char *name, Command **process) {
+    TRY(hook_call(ctx, "process.find", name));
+    return find_lasting(ctx, name, process);
+}
+
+int plugrun_process_restarts(Command *command) {
+    command_finished(command);
+    return command->last.restarts;
 }
 
 Error *plugrun_process_wait(Command *command, Millis timeout, plugrun_result *result) {
@@ -137,12 +179,9 @@ int plugrun_process_pid(const Command *command) {
 
 plugrun_bytes plugrun_process_output(Command *command) {
     Buffer *tail = &command->streams[STREAM_OUT];
-    bool cut;
     run_wait(command->run, 0);
-    if (command->spec.lifetime == PLUGRUN_FOR_SESSION) {
-        buffer_resize(tail, 0);
-        error_free(output_log_read(&command->log, tail, &cut));
-    }
+    if (command->spec.lifetime == PLUGRUN_FOR_SESSION)
+        read_log(command);
     buffer_keep_last(tail, TAIL_SIZE);
     return (plugrun_bytes){buffer_keep(tail, &command->ctx->results), tail->size};
 }

@@ -9,6 +9,7 @@ typedef struct {
 
 static const Field flags[] = {
     {"settled", offsetof(Entry, settled)},
+    {"hasReservations", offsetof(Entry, has_reservations)},
     {"finished", offsetof(Entry, finished)},
 
     {"hasProcesses", offsetof(Entry, has_processes)},
@@ -20,6 +21,7 @@ static const Field values[] = {
     {"env", offsetof(Entry, env)},
     {"wrappers", offsetof(Entry, wrappers)},
     {"innerCwd", offsetof(Entry, inner_cwd)},
+    {"innerEnv", offsetof(Entry, inner_env)},
     {"foreign", offsetof(Entry, foreign)},
 };
 

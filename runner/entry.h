@@ -10,10 +10,12 @@ typedef struct {
     bool finished;      // its teardown has
     bool has_processes; // that last until teardown
 
+    bool has_reservations;
+
     // What it last had, and what it last handed inward.
     const Value *inputs, *cwd, *env, *wrappers;
     const Value *cwd_mark; // [inode, birth] of what stood at `cwd`; NULL for the project
-    const Value *outputs, *inner_cwd;
+    const Value *outputs, *inner_cwd, *inner_env;
 
     const Value *foreign; // folders that it found full of somebody else's things
     // Stored until it has settled, and kept up until the end of the run in which it does:

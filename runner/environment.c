@@ -38,7 +38,7 @@ Value *environment_of_agent(Run *run, Arena *arena, const Agent *agent) {
             set(environment, reference_variable(arena, (Reference){plug->key, output->key}),
                 json_plain(arena, output->value));
     set(environment, "PLUGRUN_SESSION", run->journal.session.id);
-    set(environment, "PLUGRUN_RUN_KIND", run_kind_names[run->kind]);
+    set(environment, "PLUGRUN_RUN_KIND", run_kind_name(run));
     set(environment, "PLUGRUN_RUN_NUMBER",
         arena_printf(arena, "%" PRId64, run->journal.session.run));
     EACH_MEMBER (change, agent->env)

@@ -24,7 +24,7 @@ Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chore
                 PUSH(arena, chores, (Chore){CHORE_FORGET, *session});
         } else if (session->status == STATUS_ENDING) {
             PUSH(arena, chores, (Chore){CHORE_FINISH_TEARDOWN, *session});
-        } else if (in_scope && age >= policy.idle) {
+        } else if (in_scope && age >= policy.idle && !process_records_have_guest(runner, session)) {
             PUSH(arena, chores, (Chore){CHORE_TEAR_DOWN_IDLE, *session});
         } else if (was_open && session->status == STATUS_CRASHED) {
             PUSH(arena, chores, (Chore){CHORE_RECOVER, *session});

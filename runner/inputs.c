@@ -93,6 +93,16 @@ void inputs_leave_session(Ctx *ctx) {
         entry_set(entry, &ctx->run->arena, &entry->cwd_mark, mark);
 }
 
+const Value *inputs_storable_env(Ctx *ctx) {
+    if (!value_count(ctx->agent.lent))
+        return ctx->agent.env;
+    Value *env = value_object(&ctx->arena);
+    EACH_MEMBER (variable, ctx->agent.env)
+        value_add(env, variable->key,
+                  value_get(ctx->agent.lent, variable->key) ? NULL : variable->value);
+    return env;
+}
+
 static void record_surroundings(Ctx *ctx) {
     Run *run = ctx->run;
     Entry *entry = ctx->entry;
@@ -103,7 +113,7 @@ static void record_surroundings(Ctx *ctx) {
         entry->entered = entry->changed = true;
     }
     entry_set(entry, &run->arena, &entry->cwd, value_string(&ctx->arena, agent->cwd));
-    entry_set(entry, &run->arena, &entry->env, agent->env);
+    entry_set(entry, &run->arena, &entry->env, inputs_storable_env(ctx));
     entry_set(entry, &run->arena, &entry->wrappers, agent->wrappers);
     entry_set(entry, &run->arena, &entry->cwd_mark, mark_of(ctx, agent->cwd));
 }
@@ -144,17 +154,20 @@ static void restore_cwd(Ctx *ctx) {
     ctx->lost_cwd = cwd ? cwd : "its folder";
 }
 
-// A variable whose secret cannot be fetched again keeps what an outer teardown has just set.
-static void restore_env(Ctx *ctx) {
+// A variable whose secret cannot be fetched again keeps what an outer plug has just set.
+void inputs_restore_env(Ctx *ctx, const Value *stored) {
     Value *env = value_shallow_copy(&ctx->arena, ctx->agent.env);
-    EACH_MEMBER (variable, ctx->entry->env) {
+    EACH_MEMBER (variable, stored) {
         bool whole;
         const Value *value =
             secrets_unseal(&ctx->run->secrets, &ctx->arena, variable->value, &whole);
         if (whole)
             value_set(env, variable->key, value);
+        else if (!value_get(env, variable->key) && value_names_a_secret(variable->value))
+            ctx->missing_variable = variable->key;
     }
     ctx->agent.env = env;
+    ctx->owns_env = false;
 }
 
 // Today's code may know inputs that the frozen code did not.
@@ -207,17 +220,11 @@ Error *inputs_enter_teardown(Ctx *ctx) {
     if (ctx->entry->untold)
         return inputs_enter_session(ctx);
     restore_cwd(ctx);
-    restore_env(ctx);
+    inputs_restore_env(ctx, ctx->entry->env);
     ctx->agent.wrappers =
         secrets_unseal(&ctx->run->secrets, &ctx->arena, ctx->entry->wrappers, &whole);
-    Error *error =
-        secret_inputs_fetch(ctx, with_new_defaults(ctx, restore_inputs(ctx)), &ctx->inputs);
-    if (error && !ctx->link->plug->on_teardown) {
-        plugrun_log(ctx, PLUGRUN_WARN, "%s", error->message); // an inner plug may still miss it
-        error_free(error);
-        error = NULL;
-    }
-    TRY(error ? error : check_paths_unchanged(ctx));
+    TRY(secret_inputs_fetch(ctx, with_new_defaults(ctx, restore_inputs(ctx)), &ctx->inputs));
+    TRY(check_paths_unchanged(ctx));
     ctx_event(ctx, "plug.entered");
     return NULL;
 }

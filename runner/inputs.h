@@ -8,6 +8,8 @@
 MUST_CHECK Error *inputs_enter_session(Ctx *ctx);
 MUST_CHECK Error *inputs_enter_teardown(Ctx *ctx);
 
+const Value *inputs_storable_env(Ctx *ctx);
+void inputs_restore_env(Ctx *ctx, const Value *stored);
 void inputs_leave_session(Ctx *ctx);
 
 // After a power loss, puts on record every plug that may have been entered since `micros`.

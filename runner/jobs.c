@@ -14,6 +14,7 @@ typedef struct {
     Host *host;
     const char *file;
     Value *record; // NULL when it is run again
+    bool removes;
 } Job;
 
 static const char *jobs_folder(const Runner *runner, Arena *arena) {
@@ -49,6 +50,7 @@ static Error *spawn(Job *job, const char *const *argv, const char *const *env, c
                     Process **process) {
     ProcessSpec spec = {
         .argv = argv,
+        .removes = job->removes,
         .env = env,
         .cwd = cwd,
         .routes = {ROUTE_SINK, ROUTE_MERGED},
@@ -67,7 +69,8 @@ Error *job_start(Run *run, const CommandSpec *spec) {
     SCOPED_ARENA(scratch);
     const char *folder = jobs_folder(run->runner, &scratch);
     Job job = {run->host, path_resolve(&scratch, folder, host_token(run->host, &scratch, 8)),
-               value_object(&scratch)};
+               value_object(&scratch), spec->removes};
+    value_add(job.record, "removes", value_boolean(spec->removes));
     value_add(job.record, "argv", value_of_strings(&scratch, spec->argv));
     value_add_string(job.record, "cwd", spec->cwd);
     TRY(value_check(job.record));
@@ -120,7 +123,7 @@ static Error *run_again(Host *host, const char *file) {
         return NULL;
     const char *cwd = value_get_text(record, "cwd");
     Process *process = NULL;
-    Job job = {host, file, NULL};
+    Job job = {host, file, NULL, value_true(value_get(record, "removes"))};
     if (!files_is_folder(host, cwd)) // and nothing else may stand in for it
         return files_remove(host, file, false, true);
     TRY(spawn(&job, value_strings(&scratch, value_get(record, "argv")).items,

@@ -25,9 +25,13 @@ Error *journal_commit(Journal *journal) {
     Changes *pending = &journal->pending;
     if (!pending->row_changed && !pending->events.count && !pending->records.count)
         return NULL;
-    EACH (event, &pending->events)
+    EACH (event, &pending->events) {
         event->data = secrets_mask_fields(journal->secrets, &journal->arena, event->data);
-    Error *error = journal->store->ops->write(journal->store, &journal->session, pending);
+        event->data = secrets_mask_fields(journal->unlogged, &journal->arena, event->data);
+    }
+    Changes stored = *pending;
+    stored.events.count = journal->drops_events ? 0 : stored.events.count;
+    Error *error = journal->store->ops->write(journal->store, &journal->session, &stored);
     if (error)
         journal->session = journal->committed;
     journal->committed = journal->session;

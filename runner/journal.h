@@ -18,6 +18,9 @@ typedef struct {
     // Hears every event after its commit. One that could not be stored has the number 0.
     void (*listener)(void *context, const Event *event);
     void *context;
+
+    const Secrets *unlogged;
+    bool drops_events; // after the listener has heard them
 } Journal;
 
 // Returns the event's data, for the caller to fill in.

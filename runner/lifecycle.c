@@ -92,9 +92,9 @@ static void describe_end(Run *run, const Error *failure, Move move, Value *into)
     }
     if (run->agent_ran)
         value_add_number(into, "exit", run->exit_status);
+    const Value *error = secrets_mask_fields(&run->secrets, arena, error_to_value(arena, failure));
     if (failure)
-        value_add(into, "error",
-                  secrets_mask_fields(&run->secrets, arena, error_to_value(arena, failure)));
+        value_add(into, "error", secrets_mask_fields(&run->unlogged, arena, error));
 }
 
 static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
@@ -281,6 +281,36 @@ Error *lifecycle_resume(const Runner *runner, const Session *session, const RunO
 Error *lifecycle_teardown(const Runner *runner, const Session *session, const RunOptions *options,
                           bool only_if_unchanged, Outcome *outcome) {
     return hold_for(runner, session, RUN_TEARDOWN, options, only_if_unchanged, outcome);
+}
+
+static Error *visit_as_guest(Tenure *tenure, int *exit_status) {
+    Plan plan;
+    Run run;
+    TRY(thaw(tenure, &plan));
+    Error *error = run_open(&run, tenure->runner, &tenure->session, &plan, RUN_TEARDOWN);
+    run.options = tenure->options;
+    run.is_guest = run.journal.drops_events = true;
+    run.centre = agent_run;
+    error = error ? error : chain_run(&run);
+    error = error_first(error, run_commit(&run));
+    *exit_status = error && !run.exit_status ? EXIT_PLUGRUN : run.exit_status;
+    Error *masked = error ? error_new(error->code, "%s",
+                                      secrets_mask_text(&run.secrets, &run.arena, error->message))
+                          : NULL;
+    error_free(error);
+    run_close(&run);
+    return masked;
+}
+
+Error *lifecycle_exec(const Runner *runner, const Session *session, const char *const *command,
+                      int *exit_status) {
+    Tenure tenure = {.runner = runner, .session = *session, .options = {.command = command}};
+    *exit_status = EXIT_PLUGRUN;
+    if (session->status == STATUS_ENDED)
+        return check_may_resume(session);
+    Error *error = visit_as_guest(&tenure, exit_status);
+    arena_free(&tenure.arena);
+    return error;
 }
 
 Error *lifecycle_stop(const Runner *runner, const Session *seen, bool *was_live) {

@@ -23,5 +23,10 @@ MUST_CHECK Error *lifecycle_teardown(const Runner *runner, const Session *sessio
                                      const RunOptions *options, bool only_if_unchanged,
                                      Outcome *outcome);
 
+// Runs a command with the agent's last folder and environment, beside any runner. No hook but
+// on_recall runs, and the journal gets no event.
+MUST_CHECK Error *lifecycle_exec(const Runner *runner, const Session *session,
+                                 const char *const *command, int *exit_status);
+
 // Asks the live runner, if there is one, to unwind, and waits until it has let go.
 MUST_CHECK Error *lifecycle_stop(const Runner *runner, const Session *session, bool *was_live);

@@ -16,6 +16,7 @@ const Value *plan_freeze(const Plan *plan, Arena *arena) {
     }
     value_add(frozen, "plugs", plugs);
     value_add(frozen, plan->command_is_literal ? "literalCommand" : "command", plan->command);
+    value_add(frozen, "fresh", plan->fresh ? value_boolean(true) : NULL);
     value_add_number(frozen, "grace", (double)plan->grace);
     return frozen;
 }
@@ -46,6 +47,7 @@ void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen) {
         PUSH(arena, &plan->links, plan_load_link(plan, arena, loader, plug->value));
     plan->command_is_literal = value_get(frozen, "literalCommand");
     plan->command = value_get(frozen, plan->command_is_literal ? "literalCommand" : "command");
+    plan->fresh = value_true(value_get(frozen, "fresh"));
     plan->grace = value_integer(value_get(frozen, "grace"));
 }
 

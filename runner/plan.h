@@ -29,6 +29,7 @@ typedef struct {
     LIST(Link) links; // outermost first
     const Value *command;
     bool command_is_literal; // it came from the command line, so braces in it are text
+    bool fresh;
     Millis grace;
     Bundle bundle;
 } Plan;

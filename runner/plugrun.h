@@ -93,6 +93,9 @@ typedef struct plugrun_plug {
     const plugrun_schema *outputs; // a list of fields; NULL if it may set any
     plugrun_hook *on_session;      // either hook may be NULL
     plugrun_hook *on_teardown;
+    // Sets again what on_session gave the agent but is not stored. It runs before on_teardown, and
+    // for `plugrun exec`. It makes nothing, and does not call plugrun_next.
+    plugrun_hook *on_recall;
 } plugrun_plug;
 
 extern const plugrun_plug plugrun_export;
@@ -141,8 +144,9 @@ typedef struct {
     const char *parent_id; // NULL for a session that no other started
     const char *project;   // the config's folder
     const char *plug_id;
-    const char *run_kind; // "start", "resume" or "teardown"
+    const char *run_kind; // "start", "resume", "teardown", or for on_recall also "exec"
     int64_t run_number;
+    bool fresh;     // the session was started with --fresh
     bool recovered; // the run before this one crashed
     bool discard;   // this teardown may destroy unsaved work
 } plugrun_info;
@@ -191,6 +195,20 @@ PLUGRUN_CHECKED plugrun_error *plugrun_resource_name(plugrun_ctx *ctx, size_t ma
 // A private folder for this plug and session, which goes when the session ends.
 PLUGRUN_CHECKED plugrun_error *plugrun_private_dir(plugrun_ctx *ctx, const char **path);
 
+// A folder that this kind of plug shares among all sessions on the machine, for caches.
+PLUGRUN_CHECKED plugrun_error *plugrun_shared_dir(plugrun_ctx *ctx, const char **path);
+
+// What to keep an agent from: { store: [PATH], sessions: [PATH] }, the last being other live ones'.
+PLUGRUN_CHECKED plugrun_error *plugrun_off_limits(plugrun_ctx *ctx, const plugrun_value **places);
+
+// Takes a name, such as "port 3000", until the session ends, unless another session or plug has it.
+PLUGRUN_CHECKED plugrun_error *plugrun_reserve(plugrun_ctx *ctx, const char *name, bool *reserved);
+
+const char *plugrun_hash(plugrun_ctx *ctx, plugrun_bytes bytes); // SHA-256, in hex
+
+// For what only may be a secret: it is masked in kept logs and events, and nowhere else.
+void plugrun_keep_out_of_logs(plugrun_ctx *ctx, const char *value);
+
 // From now on the value is masked wherever plugrun shows anything, and never stored.
 void plugrun_secret(plugrun_ctx *ctx, const char *value);
 bool plugrun_holds_secret(const plugrun_ctx *ctx, const plugrun_value *value);
@@ -207,15 +225,19 @@ const char *const *plugrun_agent_command(plugrun_ctx *ctx);       // NULL if the
 PLUGRUN_CHECKED plugrun_error *plugrun_agent_set_cwd(plugrun_ctx *ctx, const char *path);
 PLUGRUN_CHECKED plugrun_error *plugrun_agent_set_env(plugrun_ctx *ctx, const char *name,
                                                      const char *value_or_null);
+// The same, but the value is not stored: on_recall has to give it again.
+PLUGRUN_CHECKED plugrun_error *plugrun_agent_lend_env(plugrun_ctx *ctx, const char *name,
+                                                      const char *value);
 PLUGRUN_CHECKED plugrun_error *plugrun_agent_set_command(plugrun_ctx *ctx, const char *const *argv);
 PLUGRUN_CHECKED plugrun_error *plugrun_agent_wrap(plugrun_ctx *ctx, const char *const *argv);
 
 // ---- Files ----
 
 typedef struct {
-    bool recursive;                  // mkdir: with parents, and it may exist. rm: with contents
-    bool force;                      // rm: it may be missing
-    bool follow;                     // stat: look through a link
+    bool recursive;  // mkdir: with parents, and it may exist. rm: with contents
+    bool force;      // rm: it may be missing
+    bool background; // rm: a large tree is left to a job, and is there until that is done
+    bool follow;     // stat: look through a link
     bool append, exclusive, durable; // write
     unsigned mode;                   // mkdir and write
 } plugrun_fs_options;
@@ -254,7 +276,16 @@ PLUGRUN_CHECKED plugrun_error *plugrun_fs_readlink(plugrun_ctx *ctx, const char 
                                                    const char **target);
 PLUGRUN_CHECKED plugrun_error *plugrun_fs_chmod(plugrun_ctx *ctx, const char *path, unsigned mode);
 
+// Puts a file, or a folder's list of names, on the disk.
+PLUGRUN_CHECKED plugrun_error *plugrun_fs_sync(plugrun_ctx *ctx, const char *path);
+
 // ---- Processes ----
+
+typedef enum {
+    PLUGRUN_RESTART_NEVER,
+    PLUGRUN_RESTART_ON_FAILURE,
+    PLUGRUN_RESTART_ALWAYS
+} plugrun_restart;
 
 typedef enum {
     PLUGRUN_FOR_RUN,     // ends when the hook that started it does
@@ -272,6 +303,7 @@ typedef struct {
     bool as_agent; // with the agent's folder, environment and wrappers, as plugrun_exec does
     plugrun_lifetime lifetime; // spawn only
     const char *name;          // spawn only: also names its log
+    plugrun_restart restart;   // spawn only: after 0.1 s at first, and at most 10 s
 } plugrun_process_options;
 
 typedef struct {
@@ -295,12 +327,46 @@ PLUGRUN_CHECKED plugrun_error *plugrun_process_run(plugrun_ctx *ctx, const char 
 PLUGRUN_CHECKED plugrun_error *plugrun_process_spawn(plugrun_ctx *ctx, const char *const *argv,
                                                      const plugrun_process_options *options,
                                                      plugrun_process **process);
+// `*process` is NULL unless one of this name that lasts until teardown is running.
+PLUGRUN_CHECKED plugrun_error *plugrun_process_find(plugrun_ctx *ctx, const char *name,
+                                                    plugrun_process **process);
 PLUGRUN_CHECKED plugrun_error *plugrun_process_wait(plugrun_process *process, int64_t timeout,
                                                     plugrun_result *result);
 PLUGRUN_CHECKED plugrun_error *plugrun_process_stop(plugrun_process *process);
 bool plugrun_process_running(plugrun_process *process);
+int plugrun_process_restarts(plugrun_process *process);         // that this run has seen
 int plugrun_process_pid(const plugrun_process *process);        // 0 if an earlier run started it
 plugrun_bytes plugrun_process_output(plugrun_process *process); // the last 64 KiB, masked
+
+// ---- Ports and HTTP ----
+
+PLUGRUN_CHECKED plugrun_error *plugrun_net_is_free(plugrun_ctx *ctx, int port, bool *is_free);
+// A NULL `host` means this machine.
+PLUGRUN_CHECKED plugrun_error *plugrun_net_can_connect(plugrun_ctx *ctx, int port, const char *host,
+                                                       bool *connected);
+
+typedef struct {
+    const char *const *headers; // "Name: value"
+    plugrun_bytes body;
+    const plugrun_value *json; // in place of `body`
+    int64_t timeout;           // a minute by default
+} plugrun_request;
+
+typedef struct {
+    int status;
+    const plugrun_value *headers; // by their names in lower case
+    plugrun_bytes body;
+} plugrun_response;
+
+// Any status is a success. Redirects are not followed.
+PLUGRUN_CHECKED plugrun_error *plugrun_http_request(plugrun_ctx *ctx, const char *method,
+                                                    const char *url, const plugrun_request *options,
+                                                    plugrun_response *response);
+// Gives the decoded answer, or NULL for an empty one. A status such as 404 fails with "HTTP_404".
+PLUGRUN_CHECKED plugrun_error *plugrun_http_json(plugrun_ctx *ctx, const char *method,
+                                                 const char *url, const plugrun_request *options,
+                                                 const plugrun_value **answer);
+const char *plugrun_http_escape(plugrun_ctx *ctx, const char *text); // for a part of a URL
 
 // ---- Clock, environment, randomness, locks ----
 
@@ -345,6 +411,15 @@ plugrun_ctx *plugrun_called_from(plugrun_ctx *ctx, const char *file, int line);
 #define plugrun_state_set(ctx, ...) plugrun_state_set(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_state_delete(ctx, ...) plugrun_state_delete(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_lock_acquire(ctx, ...) plugrun_lock_acquire(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_fs_sync(ctx, ...) plugrun_fs_sync(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_process_find(ctx, ...) plugrun_process_find(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_net_is_free(ctx, ...) plugrun_net_is_free(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_net_can_connect(ctx, ...) plugrun_net_can_connect(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_http_request(ctx, ...) plugrun_http_request(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_http_json(ctx, ...) plugrun_http_json(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_reserve(ctx, ...) plugrun_reserve(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_shared_dir(ctx, ...) plugrun_shared_dir(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_off_limits(ctx, ...) plugrun_off_limits(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_private_dir(ctx, ...) plugrun_private_dir(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #endif
 

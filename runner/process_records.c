@@ -25,6 +25,7 @@ Error *process_records_add(Run *run, const Identity *identity, const char *plug,
     value_add_string(record, "plug", plug);
     value_add_string(record, "name", name);
     value_add_string(record, "label", label);
+    value_add(record, "guest", run->is_guest ? value_boolean(true) : NULL);
     value_add_number(record, "run", (double)run->journal.session.run);
     journal_put(&run->journal, RECORD_PROCESS, identity->text, record);
     return run_commit(run);
@@ -91,6 +92,8 @@ static Error *end_some(Run *run, bool lasting, const char *plug) {
             value_get(about, "name")
                 ? lasting && (!plug || text_equal(value_get_text(about, "plug"), plug))
                 : !lasting && value_integer(value_get(about, "run")) <= run->journal.session.run;
+        if (value_get(about, "guest"))
+            wanted = !lasting && run->kind == RUN_TEARDOWN;
         if (wanted)
             failure = error_first(
                 failure, process_records_end_one(run, &identity, value_get_text(about, "label")));
@@ -108,6 +111,18 @@ Error *process_records_end_lasting(Run *run, const char *plug) {
 
 Error *process_records_end_leftovers(Run *run) {
     return end_some(run, false, NULL);
+}
+
+bool process_records_have_guest(const Runner *runner, const Session *session) {
+    SCOPED_ARENA(scratch);
+    const Value *records = NULL;
+    error_free(load(runner, session, &scratch, &records));
+    EACH_MEMBER (record, records) {
+        Identity identity = identity_of(record->key);
+        if (value_get(record->value, "guest") && runner->host->ops->alive(runner->host, &identity))
+            return true;
+    }
+    return false;
 }
 
 static Error *note_time(void *latest, const Event *event) {
@@ -128,7 +143,7 @@ Millis process_records_last_seen(const Runner *runner, const Session *session) {
         FileInfo receipt = {.modified = host_now(host)};
         host->ops->stat(host, receipt_path(runner, &scratch, session, record->key), false,
                         &receipt);
-        if (!value_get(record->value, "name"))
+        if (!value_get(record->value, "name") && !value_get(record->value, "guest"))
             latest = MAX(latest, receipt.modified);
     }
     return latest;

@@ -21,5 +21,8 @@ MUST_CHECK Error *process_records_end_leftovers(Run *run);                 // of
 // A keeper that finishes with no runner listening leaves a receipt, to show that it was not killed.
 void process_records_write_receipt(const Run *run, const Identity *identity);
 
+// Whether a `plugrun exec` is at work in the session. Only a teardown ends those.
+bool process_records_have_guest(const Runner *runner, const Session *session);
+
 // A crashed run's last sign of life: its last event, or the end of its last process.
 Millis process_records_last_seen(const Runner *runner, const Session *session);

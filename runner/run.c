@@ -16,6 +16,10 @@ const char *runner_work_folder(const Runner *runner, Arena *arena, const Session
     return arena_printf(arena, "%s/work/%s", runner->home, session->token);
 }
 
+const char *run_kind_name(const Run *run) {
+    return run->is_guest ? "exec" : run_kind_names[run->kind];
+}
+
 bool handler_wants(const Handler *handler, const char *type) {
     return handler->ctx && (text_equal(handler->type, type) || text_equal(handler->type, "*"));
 }
@@ -45,7 +49,7 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
         .kind = kind,
         .began = runner->host->ops->micros(runner->host),
         .journal = {store, runner->host, &run->secrets, *session, *session, .listener = hear,
-                    .context = run},
+                    .context = run, .unlogged = &run->unlogged},
         .pause = {"idle", true},
     };
     const Value *records = NULL;
@@ -60,6 +64,7 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
 
 void run_close(Run *run) {
     secrets_free(&run->secrets);
+    secrets_free(&run->unlogged);
     arena_free(&run->journal.arena);
     arena_free(&run->mailbox);
     arena_free(&run->arena);
@@ -68,7 +73,7 @@ void run_close(Run *run) {
 Error *run_commit(Run *run) {
     Journal *journal = &run->journal;
     for (size_t i = 0; i < run->plan->links.count; i++) {
-        if (run->entries[i].changed) {
+        if (run->entries[i].changed && !run->is_guest) {
             journal_put(journal, RECORD_PLUG, run->plan->links.items[i].id,
                         entry_record(&run->entries[i], &journal->arena, &run->secrets, i));
             run->unsynced = true;

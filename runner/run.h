@@ -15,7 +15,8 @@ typedef plugrun_pause_info Pause;
 // How the agent will start. Each plug gets a copy of the one above it, and hands its own inward.
 typedef struct {
     const char *cwd;
-    const Value *env; // changes to the inherited environment; null unsets
+    const Value *env;  // changes to the inherited environment; null unsets
+    const Value *lent; // the names among those whose values are not stored, as an object
     const Value *wrappers;
     const Value *command;
     bool command_is_literal;
@@ -48,6 +49,8 @@ struct Run {
     RunKind kind;
     RunOptions options;
     bool recovered;
+    // `plugrun exec`: it recalls the chain as a teardown would, and holds and changes nothing.
+    bool is_guest;
     int64_t
         most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for no limit
     int64_t began;   // in microseconds
@@ -55,7 +58,7 @@ struct Run {
 
     Arena arena;
     Journal journal;
-    Secrets secrets;
+    Secrets secrets, unlogged;
     Strings hidden; // inherited variables that secrets come from
     Entry *entries; // one for each link of the plan
     bool unsynced;  // an entry has changed since the last sync
@@ -82,7 +85,8 @@ struct plugrun_ctx {
     const Value *inputs;
     Agent agent;
     bool owns_env, chose_cwd;
-    const char *lost_cwd; // at teardown, the folder for which an empty one stands in
+    const char *missing_variable; // at teardown, one that it had but whose secret is not to be had
+    const char *lost_cwd;         // at teardown, the folder for which an empty one stands in
 
     Arena arena;   // lasts as long as the hook
     Arena results; // what calls return; a binding that copies them may empty it between calls
@@ -95,7 +99,8 @@ struct plugrun_ctx {
     int64_t effort;           // since it last waited
     Error *abort;             // once set, every call fails with it
     Error *misuse, *inner_failure;
-    bool called_next, paused, unwinding, ended;
+    bool called_next, paused, unwinding, ended, recalling;
+    bool is_bound; // the language that the plug is written in has an object for it
 
     LIST(Deferred) deferred;
     Command *commands;
@@ -111,6 +116,7 @@ void run_close(Run *run);
 MUST_CHECK Error *run_commit(Run *run);
 MUST_CHECK Error *run_commit_durably(Run *run);
 
+const char *run_kind_name(const Run *run);
 bool handler_wants(const Handler *handler, const char *type);
 
 void run_warn(Run *run, const char *format, ...) PRINTF_LIKE(2);

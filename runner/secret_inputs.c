@@ -122,7 +122,15 @@ static Error *fetch(void *context, const char *name, const Value **source) {
         error = error_new(E_LIMIT, "it is over %d KiB", LONGEST_SECRET >> 10);
     if (error && !ctx->abort)
         error = error_recode(error, E_SECRET_UNAVAILABLE);
-    TRY(error_context(error, "the secret %s", strchr(name, '.') + 1));
+    error = error_context(error, "the secret %s", strchr(name, '.') + 1);
+    if (error && !ctx->abort && ctx->run->kind == RUN_TEARDOWN &&
+        (!ctx->link->plug->on_teardown || ctx->run->is_guest)) {
+        plugrun_log(ctx, PLUGRUN_WARN, "%s", error->message); // only an inner plug can miss it
+        error_free(error);
+        *source = value_boolean(false);
+        return NULL;
+    }
+    TRY(error);
     *source = value_string(&ctx->arena, arena_copy(&ctx->arena, secret.data, secret.size));
     secrets_add(&ctx->run->secrets, name, (*source)->string);
     return NULL;

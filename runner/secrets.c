@@ -180,6 +180,15 @@ bool value_is_sealed(const Value *value) {
     return any_text(value, holds_seal, NULL);
 }
 
+static bool holds_named_seal(const void *unused, const char *text) {
+    const char *open = strstr(text, SEAL_OPEN);
+    return open && !text_starts(open, SEAL_OPEN SEAL_CLOSE);
+}
+
+bool value_names_a_secret(const Value *value) {
+    return any_text(value, holds_named_seal, NULL);
+}
+
 typedef struct {
     const Secrets *secrets;
     bool whole;

@@ -31,6 +31,7 @@ const Value *secrets_mask_fields(const Secrets *secrets, Arena *arena, const Val
 const Value *secrets_seal(const Secrets *secrets, Arena *arena, const Value *value);
 const Value *secrets_unseal(const Secrets *secrets, Arena *arena, const Value *value, bool *whole);
 bool value_is_sealed(const Value *value);
+bool value_names_a_secret(const Value *value); // one that could be fetched again
 
 // The name of a secret that was part of a path in a sealed value, and is not the same any more.
 const char *secrets_changed_in(const Secrets *secrets, const Value *value);

@@ -33,6 +33,7 @@ typedef struct {
 typedef struct {
     const char *kind, *name;
     const Value *value; // in a write, NULL deletes it
+    bool is_shared;     // it is the whole store's, and is read with the key SHARED_RECORDS
 } Record;
 
 typedef struct {
@@ -76,7 +77,10 @@ struct Store {
     const StoreOps *ops;
 };
 
+enum { SHARED_RECORDS = -1 };
+
 // The kinds of record.
+#define RECORD_RESERVATION "reservation" // by its name
 #define RECORD_PLAN "plan"
 #define RECORD_RUN "run"         // by number
 #define RECORD_PLUG "plug"       // by plug id

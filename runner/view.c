@@ -129,3 +129,11 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     *description = view;
     return NULL;
 }
+
+const Value *view_workspace(const Value *description) {
+    EACH_MEMBER (plug, value_get(description, "outputs"))
+        if (value_get_text(plug->value, "repository") && value_get_text(plug->value, "path") &&
+            value_get_text(plug->value, "base"))
+            return plug->value;
+    return NULL;
+}

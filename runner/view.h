@@ -13,6 +13,9 @@ MUST_CHECK Error *view_refresh(const Runner *runner, Arena *arena, Session *sess
 MUST_CHECK Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
                                 bool with_runs, const Value **description);
 
+// The outputs, in a description, of the plug that gave the session a git checkout; else NULL.
+const Value *view_workspace(const Value *description);
+
 // A run is { number, kind, began, ended, pause, error, exit }; `ended` is missing while it is open.
 MUST_CHECK Error *view_last_run(const Runner *runner, Arena *arena, const Session *session,
                                 const Value **run);

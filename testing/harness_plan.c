@@ -117,5 +117,6 @@ Error *harness_plan(Harness *harness, const plugrun_link *chain) {
     Draft draft = {.project = harness->host->plan.project, .config = config};
     Problems problems =
         plan_check(&harness->plan, arena, harness->host->runner.host, &assembly.loader, &draft);
+    harness->plan.fresh = harness->options.fresh;
     return explain(harness, &problems, arena);
 }

@@ -40,8 +40,9 @@ static Error *write_changes(Store *any, Session *session, Changes *changes) {
     EACH (event, &changes->events)
         event->seq = ++shelf_for(store, session->key, NULL)->last_seq;
     EACH (record, &changes->records)
-        value_set(shelf_for(store, session->key, record->kind)->by_name, record->name,
-                  value_copy(store->arena, record->value));
+        value_set(shelf_for(store, record->is_shared ? SHARED_RECORDS : session->key, record->kind)
+                      ->by_name,
+                  record->name, value_copy(store->arena, record->value));
     if (is_step)
         memory_step_end(store->host, STEP_RECORDED);
     return NULL;

@@ -52,6 +52,7 @@ typedef struct {
     plugrun_bytes out, err;
     int code, signal;
     int64_t delay; // before it exits, or PLUGRUN_HANG; its output comes at once
+    int port;      // on which it listens while it runs
 } plugrun_answer;
 
 // `call` is { argv, cwd, env, input }. It may act on the host. An error fails the test.
@@ -62,6 +63,12 @@ typedef plugrun_error *plugrun_script(plugrun_host *host, const plugrun_value *c
 void plugrun_host_answer(plugrun_host *host, const char *const *pattern, plugrun_answer answer);
 void plugrun_host_script(plugrun_host *host, const char *const *pattern, plugrun_script *script,
                          void *argument);
+// For requests with this method, or any for "*", whose URL begins so. The script gets { method,
+// url, headers, body }. Its `code` is the status, `out` the body, `err` the headers' lines, and a
+// `signal` refuses the connection.
+void plugrun_host_route(plugrun_host *host, const char *method, const char *url,
+                        plugrun_script *script, void *argument);
+const plugrun_value *plugrun_host_requests(plugrun_host *host);
 const plugrun_value *plugrun_host_calls(plugrun_host *host);
 const plugrun_value *plugrun_host_running(plugrun_host *host);
 
@@ -79,7 +86,7 @@ typedef struct {
     const char *session_id; // "test" by default
     const char *run_kind;   // by default a start, or a resume if the host knows the session
     int64_t run_number;     // by default the next
-    bool recovered, discard;
+    bool recovered, discard, fresh;
     const char *outputs; // of plugs further out: { ID: { NAME: value } }
     const char *agent;   // as those plugs left it: { cwd, env, command }
     const char *state;   // to store first: { ID: { KEY: value } }

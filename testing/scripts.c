@@ -24,22 +24,41 @@ static Error *run_script(void *context, const Value *call, MemoryAnswer *answer)
                              {given.err.data, given.err.size},
                              given.code,
                              given.signal,
-                             given.delay};
-    error =
-        error_context(error, "the script for %s", value_text(value_at(value_get(call, "argv"), 0)));
+                             given.delay,
+                             given.port};
+    const Value *url = value_get(call, "url");
+    error = error_context(error, "the script for %s",
+                          value_text(url ? url : value_at(value_get(call, "argv"), 0)));
     host->script_failure = error_first(host->script_failure, error_copy(error));
     return error;
 }
 
-void plugrun_host_script(TestHost *host, const char *const *pattern, plugrun_script *script,
-                         void *argument) {
+// NULL on the real host, where that is the test's mistake.
+static Script *keep_script(TestHost *host, plugrun_script *script, void *argument) {
     Script *kept = NEW(&host->arena, Script);
     *kept = (Script){host, script, argument};
-    if (host->memory)
-        memory_host_script(host->memory, pattern, run_script, kept);
-    else
+    if (!host->memory)
         host->script_failure = error_first(host->script_failure,
                                            error_new(E_MISUSE, "only a memory host takes scripts"));
+    return host->memory ? kept : NULL;
+}
+
+void plugrun_host_script(TestHost *host, const char *const *pattern, plugrun_script *script,
+                         void *argument) {
+    Script *kept = keep_script(host, script, argument);
+    if (kept)
+        memory_host_script(host->memory, pattern, run_script, kept);
+}
+
+void plugrun_host_route(TestHost *host, const char *method, const char *url, plugrun_script *script,
+                        void *argument) {
+    Script *kept = keep_script(host, script, argument);
+    if (kept)
+        memory_host_route(host->memory, method, url, run_script, kept);
+}
+
+const Value *plugrun_host_requests(TestHost *host) {
+    return host->memory ? host->memory->requests : NULL;
 }
 
 static Error *give_answer(TestHost *host, const Value *call, void *fixed, plugrun_answer *answer) {

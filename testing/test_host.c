@@ -13,11 +13,12 @@
 #include <string.h>
 
 static const char *const calls[] = {
-    "fs.mkdir",     "fs.rm",      "fs.stat",     "fs.exists",     "fs.readFile",
-    "fs.writeFile", "fs.readdir", "fs.rename",   "fs.copy",       "fs.symlink",
-    "fs.readlink",  "fs.chmod",   "process.run", "process.spawn", "process.wait",
-    "process.stop", "state.get",  "state.set",   "state.delete",  "lock.acquire",
-    "privateDir",   NULL};
+    "fs.mkdir",     "fs.rm",      "fs.stat",        "fs.exists",     "fs.readFile",
+    "fs.writeFile", "fs.readdir", "fs.rename",      "fs.copy",       "fs.symlink",
+    "fs.readlink",  "fs.chmod",   "process.run",    "process.spawn", "process.wait",
+    "process.stop", "state.get",  "state.set",      "state.delete",  "lock.acquire",
+    "privateDir",   "sharedDir",  "offLimits",      "reserve",       "fs.sync",
+    "process.find", "net.isFree", "net.canConnect", "http.request",  NULL};
 
 Error *plugrun_host_fail(TestHost *host, plugrun_fault fault) {
     Arena *arena = &host->arena;

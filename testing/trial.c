@@ -58,7 +58,8 @@ static Error *on_call(void *context, const Ctx *ctx, const char *call, const cha
     trial->call_acted = text_index(reading_calls, call) >= 0;
     trial->place = ctx->file ? arena_printf(arena, "%s:%d", ctx->file, ctx->line) : NULL;
     if (!trial->first_command &&
-        (text_equal(call, "process.run") || text_equal(call, "process.spawn")))
+        (text_equal(call, "process.run") || text_equal(call, "process.spawn") ||
+         text_equal(call, "http.request")))
         trial->first_command = arena_string(arena, subject);
     add_to_trace(trial, trial->place, trial->call);
     if (text_starts(call, "fs."))

@@ -10,6 +10,7 @@
 ---@class plugrun
 ---@field definePlug fun(definition: plugrun.Plug): plugrun.Plug
 ---@field fail fun(code: string, message: string) raises a plugrun.Error
+---@field hash fun(bytes: string): string SHA-256, in hex
 ---@field schema plugrun.Schemas
 ---@field json plugrun.Json
 local plugrun = {}
@@ -21,6 +22,7 @@ local plugrun = {}
 ---@field outputs? plugrun.Schema an object; with one, references are checked before a start
 ---@field onSession? plugrun.Hook runs on the start run and on each resume
 ---@field onTeardown? plugrun.Hook must be safe to run again, and after a set-up that was cut short
+---@field onRecall? fun(ctx: plugrun.Ctx) gives the agent again what is not stored; runs before onTeardown and for `plugrun exec`, and makes nothing
 
 ---What every failure is raised as. `tostring` shows both parts.
 ---@class plugrun.Error
@@ -79,6 +81,10 @@ local plugrun = {}
 ---@field setOutput fun(name: string, value: any)
 ---@field resourceName fun(options?: { max?: integer, separator?: string }): string the same on each run, and no other session's; 63 and "-" by default
 ---@field privateDir fun(): string a folder for this plug and session, which goes when the session ends
+---@field sharedDir fun(): string a folder that this kind of plug shares among all sessions on the machine
+---@field offLimits fun(): { store: string[], sessions: string[] } what to keep an agent from: the store, and other live sessions' folders
+---@field reserve fun(name: string): boolean takes it until the session ends, unless another session or plug has it
+---@field keepOutOfLogs fun(value: string) for what only may be a secret: masked in kept logs and events, and nowhere else
 ---@field secret fun(value: string): string masked from now on, and never stored
 ---@field holdsSecret fun(value: any): boolean
 ---@field defer fun(callback: fun()) runs when the hook ends, however it does; last first
@@ -90,9 +96,10 @@ local plugrun = {}
 ---@field id string
 ---@field parent? string
 ---@field project string the config's folder
+---@field fresh boolean it was started with --fresh
 
 ---@class plugrun.Run
----@field kind "start"|"resume"|"teardown"
+---@field kind "start"|"resume"|"teardown"|"exec" the last only in onRecall
 ---@field number integer
 ---@field recovered boolean the run before this one crashed
 ---@field discard boolean this teardown may destroy unsaved work
@@ -103,6 +110,7 @@ local plugrun = {}
 ---@field env table<string, string|number|nil> reads through to the inherited one; nil unsets
 ---@field command plugrun.Words?
 ---@field wrap fun(command: plugrun.Words) goes in front of the command, inside outer wrappers
+---@field lendEnv fun(name: string, value: string) sets a variable whose value is not stored; onRecall has to give it again
 
 ---JSON, for this plug and session. A write is on the disk when it returns.
 ---@class plugrun.State
@@ -124,6 +132,8 @@ local plugrun = {}
 ---@field env plugrun.Env
 ---@field random plugrun.Random
 ---@field lock plugrun.Locks
+---@field net plugrun.Net
+---@field http plugrun.Http
 
 ---@class plugrun.Stat
 ---@field type "file"|"directory"|"symlink"|"other"
@@ -136,7 +146,7 @@ local plugrun = {}
 ---Relative paths resolve against the config's folder.
 ---@class plugrun.Fs
 ---@field mkdir fun(path: string, options?: { recursive?: boolean, mode?: plugrun.Mode }): boolean false if it held somebody else's contents, which `rm` will leave
----@field rm fun(path: string, options?: { recursive?: boolean, force?: boolean }) with `force`, it may be missing
+---@field rm fun(path: string, options?: { recursive?: boolean, force?: boolean, background?: boolean }) with `force`, it may be missing; with `background`, a large tree is left to a job
 ---@field stat fun(path: string, options?: { follow?: boolean }): plugrun.Stat
 ---@field exists fun(path: string): boolean a broken link does
 ---@field readFile fun(path: string): string
@@ -147,6 +157,7 @@ local plugrun = {}
 ---@field symlink fun(target: string, path: string)
 ---@field readlink fun(path: string): string
 ---@field chmod fun(path: string, mode: plugrun.Mode)
+---@field sync fun(path: string) puts a file, or a folder's list of names, on the disk
 
 ---@class plugrun.ProcessOptions
 ---@field cwd? string
@@ -161,6 +172,7 @@ local plugrun = {}
 
 ---@class plugrun.SpawnOptions: plugrun.ProcessOptions
 ---@field lifetime? "run"|"session"|"job"
+---@field restart? "never"|"on-failure"|"always" after 0.1 s at first, and at most 10 s
 ---@field name? string names its log; spawning a "session" process of that name again finds it
 
 ---@class plugrun.Result
@@ -172,13 +184,36 @@ local plugrun = {}
 ---@class plugrun.Processes
 ---@field run fun(command: plugrun.Words, options?: plugrun.RunOptions): plugrun.Result in the config's folder
 ---@field spawn fun(command: plugrun.Words, options?: plugrun.SpawnOptions): plugrun.Process a job gives no handle
+---@field find fun(name: string): plugrun.Process? one that lasts until teardown, if it is running
 
 ---@class plugrun.Process
 ---@field pid? integer missing if an earlier run started it
 ---@field wait fun(options?: { timeout?: plugrun.Duration }): plugrun.Result
 ---@field stop fun() ends it with all its descendants
 ---@field running fun(): boolean
+---@field restarts fun(): integer that this run has seen
 ---@field output fun(): string the last 64 KiB of both streams, masked
+
+---@class plugrun.Net
+---@field isFree fun(port: integer): boolean
+---@field canConnect fun(port: integer, host?: string): boolean on this machine by default
+
+---@class plugrun.Request
+---@field headers? table<string, string|number>
+---@field body? string
+---@field json? any in place of `body`
+---@field timeout? plugrun.Duration a minute by default
+
+---@class plugrun.Response
+---@field status integer
+---@field headers table<string, string> by their names in lower case
+---@field body string
+
+---Redirects are not followed.
+---@class plugrun.Http
+---@field request fun(method: string, url: string, options?: plugrun.Request): plugrun.Response whatever its status
+---@field json fun(method: string, url: string, options?: plugrun.Request): any the decoded answer; a status such as 404 raises "HTTP_404"
+---@field escape fun(text: string): string for a part of a URL
 
 ---@class plugrun.Clock
 ---@field now fun(): integer milliseconds since 1970

@@ -203,11 +203,13 @@ static Error *write_changes(void *context) {
     EACH (event, &changes->events)
         TRY(database_run(database, "insert_event", "iiiitt", key, event->seq = ++seq, event->time,
                          event->run, event->type, json_print(&scratch, event->data)));
-    EACH (change, &changes->records)
+    EACH (change, &changes->records) {
+        key = change->is_shared ? SHARED_RECORDS : writing->key;
         TRY(change->value
                 ? database_run(database, "put_record", "ittt", key, change->kind, change->name,
                                json_print(&scratch, change->value))
                 : database_run(database, "delete_record", "itt", key, change->kind, change->name));
+    }
     return NULL;
 }
 

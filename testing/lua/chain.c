@@ -87,7 +87,8 @@ const plugrun_link *chain_take(lua_State *L, plugrun_harness_options *options) {
             options->state);
     if (option_push(L, 2, "session")) {
         int session = lua_gettop(L);
-        options_check(L, session, PLUGRUN_LIST("id"));
+        options_check(L, session, PLUGRUN_LIST("id", "fresh"));
+        options->fresh = option_flag(L, session, "fresh");
         options->session_id = arena_string(arena, option_text(L, session, "id"));
     }
     lua_settop(L, top);

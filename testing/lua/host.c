@@ -1,10 +1,13 @@
 // A host in a spec: a plug's `ctx.host`, and the controls that only a test has.
 #include "base/json.h"
+#include "base/text.h"
 #include "lua/arguments.h"
 #include "lua/binding.h"
 #include "lua/ctx.h"
 #include "lua/values.h"
 #include "testing/lua/testing.h"
+
+#include <string.h>
 
 #define SHARE_TYPE "plugrun.host"
 
@@ -25,12 +28,34 @@ static plugrun_bytes take_bytes(lua_State *L, int index, Arena *arena) {
 static plugrun_answer take_answer(lua_State *L, int index, Arena *arena) {
     if (lua_isstring(L, index))
         return (plugrun_answer){.out = take_bytes(L, index, arena)};
-    options_check(L, index, PLUGRUN_LIST("stdout", "stderr", "code", "signal", "delay", "hang"));
+    options_check(L, index,
+                  PLUGRUN_LIST("stdout", "stderr", "code", "signal", "delay", "hang", "port"));
     return (plugrun_answer){
         .out = option_push(L, index, "stdout") ? take_bytes(L, -1, arena) : (plugrun_bytes){0},
         .err = option_push(L, index, "stderr") ? take_bytes(L, -1, arena) : (plugrun_bytes){0},
         .code = (int)option_integer(L, index, "code"),
         .signal = (int)option_integer(L, index, "signal"),
+        .port = (int)option_integer(L, index, "port"),
+        .delay = option_flag(L, index, "hang") ? PLUGRUN_HANG : option_duration(L, index, "delay"),
+    };
+}
+
+static plugrun_bytes bytes_from(const char *text) {
+    return (plugrun_bytes){text, strlen(text)};
+}
+
+static plugrun_answer take_response(lua_State *L, int index, Arena *arena) {
+    if (lua_isstring(L, index))
+        return take_answer(L, index, arena);
+    options_check(L, index,
+                  PLUGRUN_LIST("status", "headers", "body", "json", "delay", "hang", "refused"));
+    const char *json = option_json(L, index, "json", arena);
+    return (plugrun_answer){
+        .out =
+            option_push(L, index, "body") ? take_bytes(L, -1, arena) : bytes_from(json ? json : ""),
+        .err = bytes_from(text_join(arena, option_headers(L, index, arena), "\n")),
+        .code = (int)option_integer(L, index, "status"),
+        .signal = option_flag(L, index, "refused"),
         .delay = option_flag(L, index, "hang") ? PLUGRUN_HANG : option_duration(L, index, "delay"),
     };
 }
@@ -44,9 +69,12 @@ typedef struct {
 static int ask_script(lua_State *L) {
     const Asking *asking = lua_touserdata(L, 1);
     binding_push_kept(L, asking->script);
-    values_push(L, asking->call);
-    lua_call(L, 1, 1);
-    *asking->answer = take_answer(L, lua_gettop(L), &asking->script->ctx->arena);
+    if (lua_isfunction(L, -1)) {
+        values_push(L, asking->call);
+        lua_call(L, 1, 1);
+    }
+    *asking->answer = (value_get(asking->call, "url") ? take_response : take_answer)(
+        L, lua_gettop(L), &asking->script->ctx->arena);
     return 0;
 }
 
@@ -73,6 +101,20 @@ static int host_script(lua_State *L, Ctx *ctx) {
     else
         plugrun_host_answer(in_memory(L, ctx), pattern, take_answer(L, 2, &ctx->results));
     return 0;
+}
+
+static int host_route(lua_State *L, Ctx *ctx) {
+    const char *method = argument_text(L, 1, "the method"), *url = argument_text(L, 2, "the URL");
+    lua_settop(L, 3);
+    if (!lua_isfunction(L, 3))
+        take_response(L, 3, &ctx->results); // so that a mistake is raised on this line
+    plugrun_host_route(in_memory(L, ctx), method, url, run_script, binding_keep(L, ctx, 3));
+    return 0;
+}
+
+static int host_requests(lua_State *L, Ctx *ctx) {
+    values_push(L, plugrun_host_requests(in_memory(L, ctx)));
+    return 1;
 }
 
 static int host_calls(lua_State *L, Ctx *ctx) {
@@ -119,6 +161,7 @@ static int close_host(lua_State *L) {
 // The share and the binding keep each other alive, so `memoryHost().fs` alone is enough.
 void host_push(lua_State *L, TestHost *host) {
     static const Method controls[] = {{"script", host_script},   {"calls", host_calls},
+                                      {"route", host_route},     {"requests", host_requests},
                                       {"running", host_running}, {"fail", host_fail},
                                       {"setEnv", host_set_env},  {0}};
     Ctx *ctx = &host->ctx;

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians
+from worktree import worktree
 
 GIGABYTE = 1 << 30
 
@@ -203,7 +204,9 @@ def specs(folder, report):
 
 
 def main():
-    benchmarks = {each.__name__: each for each in (lifecycle, history, chain, relay, specs)}
+    benchmarks = {
+        each.__name__: each for each in (lifecycle, history, chain, relay, specs, worktree)
+    }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:
         raise SystemExit(f"no benchmark {unknown.pop()}; there are: {', '.join(benchmarks)}")

@@ -23,6 +23,7 @@ local testing = {}
 ---@field cwd string
 ---@field env table<string, string>
 ---@field input string
+---@field restart? string the policy, which the memory host only records
 
 ---@class plugrun.Answer
 ---@field stdout? string
@@ -31,6 +32,22 @@ local testing = {}
 ---@field signal? integer
 ---@field delay? plugrun.Duration before it exits; its output comes at once
 ---@field hang? boolean it runs until it is stopped
+---@field port? integer on which it listens while it runs
+
+---@class plugrun.HttpCall
+---@field method string
+---@field url string
+---@field headers table<string, string> by their names in lower case
+---@field body string
+
+---@class plugrun.HttpAnswer
+---@field status? integer 200 by default
+---@field headers? table<string, string>
+---@field body? string
+---@field json? any in place of `body`
+---@field delay? plugrun.Duration
+---@field hang? boolean
+---@field refused? boolean the connection is
 
 ---@class plugrun.Fault
 ---@field subject? string only if the call's path, command or key has this in it
@@ -44,6 +61,8 @@ local testing = {}
 ---@field script fun(command: plugrun.Words, answer?: string|plugrun.Answer|fun(call: plugrun.Call): (string|plugrun.Answer)?) for commands that begin so; "*" is any word, and the last script wins
 ---@field calls fun(): plugrun.Call[]
 ---@field running fun(): plugrun.Call[]
+---@field route fun(method: string, url: string, answer?: string|plugrun.HttpAnswer|fun(request: plugrun.HttpCall): (string|plugrun.HttpAnswer)?) for URLs that begin so; the method may be "*", and the last route wins
+---@field requests fun(): plugrun.HttpCall[]
 ---@field fail fun(call: string, fault?: plugrun.Fault) makes a plug's call fail, such as "fs.mkdir", "process.run" or "state.set"
 ---@field setEnv fun(name: string, value?: string)
 ---@field close fun() ends its processes and removes its scratch folder now, rather than when it is collected
@@ -52,7 +71,7 @@ local testing = {}
 ---@field inputs? table
 ---@field id? string
 ---@field timeout? string
----@field session? { id: string } "test" by default
+---@field session? { id?: string, fresh?: boolean } "test" by default
 ---@field outputs? table<string, table<string, any>> of plugs further out, by their ids
 ---@field agent? { cwd?: string, env?: table<string, string>, command?: string[] } as those plugs left it
 ---@field state? table to store first; for a list of links, by their ids

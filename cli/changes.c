@@ -1,0 +1,46 @@
+#include "cli/changes.h"
+
+#include "base/text.h"
+#include "cli/git.h"
+#include "runner/view.h"
+
+#include <string.h>
+
+enum { AT_ONCE = 8 };
+
+static const Value *live_workspace(const Value *description) {
+    return text_equal(value_get_text(description, "status"), "ended") ? NULL
+                                                                      : view_workspace(description);
+}
+
+// Without taking git's lock, which the agent may need at this very moment.
+static Error *begin(Cli *cli, const Value *workspace, GitCall *call) {
+    return git_begin(cli,
+                     PLUGRUN_LIST("--no-optional-locks", "-C", value_get_text(workspace, "path"),
+                                  "--git-dir=.git", "status", "--porcelain=v2", "--branch",
+                                  "--no-ahead-behind", "--untracked-files=normal"),
+                     call);
+}
+
+static const char *judge(Cli *cli, const Value *workspace, GitCall *call) {
+    Bytes status;
+    if (!call->process || error_dropped(git_finish(cli, call, &status)))
+        return NULL;
+    for (const char *line = status.data; *line; line += strcspn(line, "\n"), line += *line == '\n')
+        if (*line != '#')
+            return "uncommitted";
+    return strstr(status.data, value_get_text(workspace, "base")) ? "none" : "committed";
+}
+
+void changes_add(Cli *cli, Value **descriptions, size_t count) {
+    GitCall calls[AT_ONCE];
+    for (size_t i = 0; i < count + AT_ONCE; i++) {
+        const Value *due = i >= AT_ONCE ? live_workspace(descriptions[i - AT_ONCE]) : NULL;
+        const Value *next = i < count ? live_workspace(descriptions[i]) : NULL;
+        if (due)
+            value_add(descriptions[i - AT_ONCE], "changes",
+                      value_string(&cli->arena, judge(cli, due, &calls[i % AT_ONCE])));
+        if (next)
+            error_free(begin(cli, next, &calls[i % AT_ONCE]));
+    }
+}

@@ -1,0 +1,217 @@
+-- Ignored files that a checkout needs, such as .env: copied in, and kept if the session edits them.
+local Git = require("worktree.git")
+
+local copies = {}
+
+---@param path string
+---@return string
+local function parentOf(path)
+  return path:match("^(.*)/")
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return string? file with the config's patterns and the project's; nil if there is none
+local function writePatterns(ctx, the)
+  local fs, listed = ctx.host.fs, the.top .. "/.worktreeinclude"
+  local text = fs.exists(listed) and fs.readFile(listed):gsub("^\u{FEFF}", ""):gsub("\r", "") or ""
+  for _, pattern in ipairs(ctx.inputs.copy) do
+    pattern = pattern:gsub("^%./", "/")
+    local sign, rest = pattern:match("^(!?)(.*)$")
+    local isAnchored = rest:find("/.")
+    text = text
+      .. "\n"
+      .. (isAnchored and sign .. "/" .. the.prefix .. rest:gsub("^/", "") or pattern)
+  end
+  if text == "" then
+    return nil
+  end
+  local file = ctx.privateDir() .. "/patterns"
+  fs.writeFile(file, text)
+  return file
+end
+
+---Whole folders where they match and are ignored, and then single files. Only what the checkout
+---ignores is taken, or it would be saved into git at teardown.
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@param patterns string
+---@return string[] paths
+local function choose(ctx, the, patterns)
+  local project = Git.new(ctx, "-C", the.top)
+  if the.url then -- the project need not be a repository
+    project = project:with({ "--git-dir", the.admin, "--work-tree", "." })
+  end
+  local listing = { "ls-files", "-z", "--others", "--ignored", "--exclude-from=" .. patterns }
+  local checkout, chosen, pathspecs = Git.new(ctx, "-C", the.path), {}, { "--" }
+  for _, flags in ipairs({ { "--directory" }, {} }) do
+    local matching = project:must(Git.joined(listing, flags, pathspecs))
+    for path in
+      (matching ~= "" and checkout:try({ "check-ignore", "-z", "--stdin" }, matching) or ""):gmatch(
+        "[^\0]+"
+      )
+    do
+      local isTaken = #chosen > 0
+        and chosen[#chosen]:sub(-1) == "/"
+        and path:sub(1, #chosen[#chosen]) == chosen[#chosen]
+      local holdsRoot = (the.root .. "/"):find(the.top .. "/" .. path, 1, true) == 1
+        or (the.top .. "/" .. path):find(the.root .. "/", 1, true) == 1
+      if not isTaken and not holdsRoot then
+        chosen[#chosen + 1], pathspecs[#pathspecs + 1] = path, ":(exclude,literal)" .. path
+      end
+    end
+  end
+  return chosen
+end
+
+---Whatever is changed from now on is newer than this file, however coarse the disk's clock is.
+---@param ctx plugrun.Ctx
+local function markTime(ctx)
+  local fs, folder = ctx.host.fs, ctx.privateDir()
+  fs.writeFile(folder .. "/copied", "x", { durable = true })
+  ctx.poll(function()
+    fs.writeFile(folder .. "/later", "x")
+    return fs.stat(folder .. "/later").modified > fs.stat(folder .. "/copied").modified
+  end, { interval = 1 })
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return string
+local function keptFolder(ctx, the)
+  return the.root .. "/.kept/" .. ctx.session.id
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return integer 0 if nothing was ever kept for this id
+local function lastKept(ctx, the)
+  local fs, folder, last = ctx.host.fs, keptFolder(ctx, the), 0
+  for _, name in ipairs(fs.exists(folder) and fs.readdir(folder) or {}) do
+    last = math.max(last, math.tointeger(tonumber(name)) or 0)
+  end
+  return last
+end
+
+---@param ctx plugrun.Ctx
+---@param from string
+---@param to string
+local function copy(ctx, from, to)
+  if not ctx.host.fs.exists(parentOf(to)) then
+    ctx.host.fs.mkdir(parentOf(to), { recursive = true })
+  end
+  ctx.host.fs.copy(from, to)
+end
+
+---@param ctx plugrun.Ctx
+---@param folder string
+---@param paths string[]
+---@param tests string more of find's
+---@return fun(): string? paths of the files among them
+local function filesIn(ctx, folder, paths, tests)
+  local command =
+    { "xargs", "-0", "sh", "-c", 'find "$@" ! -type d ' .. tests .. " -print0", "find" }
+  local input = "./" .. table.concat(paths, "\0./"):gsub("/%f[\0]", "")
+  local env = { MARK = ctx.privateDir() .. "/copied" }
+  return ctx.host.process
+    .run(command, { cwd = folder, input = input, env = env }).stdout
+    :gmatch("%./([^\0]+)")
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+function copies.make(ctx, the)
+  local patterns = writePatterns(ctx, the)
+  the.copied = patterns and choose(ctx, the, patterns)
+  if not the.copied or #the.copied == 0 then
+    the.copied = nil
+    return
+  end
+  for _, path in ipairs(the.copied) do
+    path = path:gsub("/$", "")
+    copy(ctx, the.top .. "/" .. path, the.path .. "/" .. path)
+  end
+  markTime(ctx)
+  local last = ctx.session.fresh and 0 or lastKept(ctx, the)
+  local kept = keptFolder(ctx, the) .. "/" .. last
+  if last > 0 and #ctx.host.fs.readdir(kept) > 0 then
+    for path in filesIn(ctx, kept, ctx.host.fs.readdir(kept), "") do
+      copy(ctx, kept .. "/" .. path, the.path .. "/" .. path)
+    end
+    the.restoredCopies = true
+    ctx.log.info("brought back the edited copies from", kept)
+  end
+end
+
+---@param ctx plugrun.Ctx
+---@param original string
+---@param edited string
+---@return boolean
+local function areAlike(ctx, original, edited)
+  local fs = ctx.host.fs
+  local a, b = fs.stat(original), fs.stat(edited)
+  if a.type ~= b.type or a.size ~= b.size then
+    return false
+  elseif a.type == "symlink" then
+    return fs.readlink(original) == fs.readlink(edited)
+  end
+  return a.type ~= "file"
+    or ctx.host.process.run({ "cmp", "-s", original, edited }, { cwd = "/" }).code == 0
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return string[] paths of copied files that the session has changed
+local function findEdited(ctx, the)
+  local fs, edited, isNamed = ctx.host.fs, {}, {}
+  for _, path in ipairs(the.copied) do
+    isNamed[path] = true
+  end
+  local hasMark = fs.exists(ctx.privateDir() .. "/copied")
+  for path in filesIn(ctx, the.path, the.copied, hasMark and '-cnewer "$MARK"' or "") do
+    local original = the.top .. "/" .. path
+    local hasOriginal = fs.exists(original)
+    if
+      hasOriginal and not areAlike(ctx, original, the.path .. "/" .. path)
+      or not hasOriginal and isNamed[path]
+    then
+      edited[#edited + 1] = path
+    end
+  end
+  return edited
+end
+
+---They may hold secrets, so they stay outside git. An empty folder says that the last ones that
+---were kept are not to be brought back again.
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+function copies.keepEdited(ctx, the)
+  local edited = the.ready and the.copied and findEdited(ctx, the) or {}
+  if #edited == 0 and not (the.ready and the.restoredCopies) then
+    return
+  end
+  the.kept = the.kept or keptFolder(ctx, the) .. "/" .. lastKept(ctx, the) + 1
+  ctx.state.set("plan", the)
+  local fs, folders = ctx.host.fs, { [the.root] = true }
+  fs.mkdir(the.kept, { recursive = true, mode = "700" })
+  for _, path in ipairs(edited) do
+    local file = the.kept .. "/" .. path
+    copy(ctx, the.path .. "/" .. path, file)
+    if fs.stat(file).type == "file" then
+      fs.sync(file)
+    end
+    while not folders[parentOf(file)] do
+      file = parentOf(file)
+      folders[file] = true
+    end
+  end
+  for folder in pairs(folders) do
+    fs.sync(folder)
+  end
+  if #edited > 0 then
+    local more = #edited > 1 and (" and %d more"):format(#edited - 1) or ""
+    ctx.log.info(("kept the edited %s%s in %s"):format(edited[1], more, the.kept))
+  end
+end
+
+return copies

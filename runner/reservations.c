@@ -1,0 +1,50 @@
+// Each is on record twice, in one write: for the whole store, and for its session.
+#include "runner/reservations.h"
+
+#include "base/text.h"
+#include "runner/hook.h"
+
+#define RESERVING_LOCK "plugrun/reservations"
+
+static void put_both(Journal *journal, const char *name, const Value *holder) {
+    journal_put(journal, RECORD_RESERVATION, name, holder);
+    journal_put(journal, RECORD_RESERVATION, name, holder);
+    journal->pending.records.items[journal->pending.records.count - 1].is_shared = true;
+}
+
+static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
+    Run *run = ctx->run;
+    Store *store = run->runner->store;
+    const Value *holder = NULL;
+    const char *self =
+        arena_printf(&ctx->results, "%s/%s", run->journal.session.token, ctx->link->id);
+    TRY(store->ops->record(store, &ctx->results, SHARED_RECORDS, RECORD_RESERVATION, name,
+                           &holder));
+    *reserved = !holder || text_equal(value_text(holder), self);
+    if (holder)
+        return NULL;
+    entry_set_flag(ctx->entry, &ctx->entry->has_reservations, true);
+    put_both(&run->journal, name, value_string(&run->journal.arena, self));
+    return run_commit(run);
+}
+
+Error *plugrun_reserve(Ctx *ctx, const char *name, bool *reserved) {
+    TRY(value_check(value_string(&ctx->results, name)));
+    TRY(hook_call(ctx, "reserve", name));
+    TRY(plugrun_lock_acquire(ctx, RESERVING_LOCK, 0));
+    Error *error = reserve(ctx, name, reserved);
+    plugrun_lock_release(ctx, RESERVING_LOCK);
+    return error;
+}
+
+Error *reservations_release(Run *run) {
+    Store *store = run->runner->store;
+    const Value *held = NULL;
+    for (size_t i = 0; i < run->plan->links.count && !held; i++)
+        if (run->entries[i].has_reservations)
+            TRY(store->ops->records(store, &run->arena, run->journal.session.key,
+                                    RECORD_RESERVATION, &held));
+    EACH_MEMBER (reservation, held)
+        put_both(&run->journal, reservation->key, NULL);
+    return NULL;
+}
