@@ -106,6 +106,10 @@ return function(host, committed)
     fs.writeFile(place.index, storeTree(files))
   end
 
+  function commands.status(_, place)
+    return #fs.readdir(place.folder) > 2 and "?? some\0" or ""
+  end
+
   commands["read-tree"] = function(words, place)
     fs.writeFile(place.index, resolve(words[1] .. "^{tree}"))
   end

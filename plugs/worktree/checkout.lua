@@ -100,14 +100,14 @@ end
 ---@param git worktree.Git of the draft
 local function takeBranch(the, git)
   local ref = "refs/heads/" .. the.branch
-  local listing = git:must({ "worktree", "list", "--porcelain" }) .. "\n\n"
+  local tip = git:commit(ref)
+  local listing = tip and git:must({ "worktree", "list", "--porcelain" }) .. "\n\n" or ""
   for path, about in listing:gmatch("worktree ([^\n]*)(.-\n)\n") do
     if about:find("\nbranch " .. ref .. "\n", 1, true) then
       local cause = ("the branch %s is checked out in %s"):format(the.branch, path)
       plugrun.fail("BRANCH_IN_USE", cause .. "; leave it there first, or give another `branch`")
     end
   end
-  local tip = git:commit(ref)
   if tip ~= the.start and tip ~= the.oldTip and tip then -- somebody has moved it since the plan was made
     the.start, the.oldTip = tip, tip
   elseif tip ~= the.start then
@@ -132,7 +132,7 @@ end
 
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
----@return boolean isSpare
+---@return string? commit of the spare that it took
 local function register(ctx, the)
   local draft = draftOf(ctx, the)
   local ok, failure = pcall(ctx.host.fs.mkdir, draft, { recursive = true })
@@ -146,7 +146,7 @@ local function register(ctx, the)
   end
   the.admin = registrationOf(ctx, the, draft)
   checkout.link(ctx, the, draft)
-  return isSpare
+  return isSpare and ctx.host.fs.readFile(the.admin .. "/HEAD"):match("%S*") or nil
 end
 
 ---@param ctx plugrun.Ctx
@@ -155,7 +155,7 @@ function checkout.build(ctx, the)
   local draft = draftOf(ctx, the)
   local git = Git.new(ctx, "-C", draft)
   discardDraft(ctx, the)
-  local isSpare = Git.inTurn(ctx, the.repository, function()
+  local spare = Git.inTurn(ctx, the.repository, function()
     local taken = register(ctx, the)
     if not the.detached then
       takeBranch(the, git)
@@ -163,9 +163,12 @@ function checkout.build(ctx, the)
     return taken
   end)
   git = forWritingFiles(ctx, the, git)
-  git:must({ "reset", "--quiet", "--hard", the.start })
-  if isSpare then
-    git:must({ "clean", "--quiet", "-ffdx" })
+  local cleaning = spare and git:spawn({ "clean", "--quiet", "-ffdx" })
+  local isAsWanted = spare == the.start and git:try({ "diff-files", "--quiet" })
+  if cleaning and cleaning.wait().code ~= 0 then
+    plugrun.fail("GIT_FAILED", "git clean: " .. cleaning.output())
+  elseif not isAsWanted then
+    git:must({ "reset", "--quiet", "--hard", the.start })
   end
   saved.restore(git, the)
   the.identity = ctx.host.fs.stat(draft).identity

@@ -66,6 +66,13 @@ function Git:run(words, input)
 end
 
 ---@param words string[]
+---@return plugrun.Process
+function Git:spawn(words)
+  local command = Git.joined({ "git" }, self.flags, words)
+  return self.ctx.host.process.spawn(command, { cwd = "/", env = self.env })
+end
+
+---@param words string[]
 ---@param input string?
 ---@return string? output nil if it failed
 function Git:try(words, input)

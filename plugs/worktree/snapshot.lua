@@ -13,6 +13,9 @@ local plugrun = require("plugrun")
 ---@field isMidway boolean in a merge or a rebase
 ---@field troubles string[] what could not be taken
 
+local STATUS =
+  { "status", "--porcelain", "-z", "--no-renames", "-unormal", "--ignore-submodules=dirty" }
+
 -- Files of git's in which an operation that is under way, or was abandoned, names commits.
 local TRACES = {
   "logs/HEAD",
@@ -89,6 +92,11 @@ end
 ---@return string? complaint about what could not be added
 local function addFiles(git)
   git = git:with({ "-c", "core.safecrlf=false", "-c", "core.sparseCheckout=false" })
+  -- Looking is cheaper than adding, which reads the files of a young checkout twice more.
+  local status = git:with({}, { GIT_OPTIONAL_LOCKS = "0" }):run(STATUS)
+  if status.code == 0 and status.stderr == "" and not status.stdout:find("%f[^\0].[^ ]") then
+    return nil
+  end
   local result = git:run({ "add", "--all", "--ignore-errors" })
   local hasFailed = result.code ~= 0 or result.stderr:find("could not open directory")
   return hasFailed and Git.complaint(result) or nil

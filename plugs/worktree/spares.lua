@@ -36,13 +36,14 @@ done 9<&-
 ]]
 
 ---How a checkout's files are written: in parallel, and with LFS files or their pointers.
+---Workers wait for each other inside a folder, so more of them than cores is faster.
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
 ---@return string[]
 function spares.flags(ctx, the)
   local lfs = ctx.inputs.lfs
   return Git.joined(
-    { "-c", "checkout.workers=0", "-c", "core.hooksPath=/dev/null" },
+    { "-c", "checkout.workers=8", "-c", "core.hooksPath=/dev/null" },
     the.usesLfs
         and {
           "-c",
