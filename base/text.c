@@ -159,3 +159,12 @@ const char *text_lower(Arena *arena, const char *text) {
         *at = (char)tolower((unsigned char)*at);
     return copy;
 }
+
+bool text_url_has_password(const char *url) {
+    const char *scheme_end = strstr(url, "://");
+    if (!scheme_end)
+        return false;
+    const char *authority = scheme_end + 3, *at = memrchr(authority, '@', strcspn(authority, "/?"));
+    return (at && memchr(authority, ':', (size_t)(at - authority))) ||
+           strstr(authority, "?password=") || strstr(authority, "&password=");
+}

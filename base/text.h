@@ -31,3 +31,5 @@ const char *text_closest(const char *wrong, const char *const *names); // NULL i
 const char *text_suggest(Arena *arena, const char *wrong, const char *const *names);
 
 void strings_sort(Strings *strings);
+
+bool text_url_has_password(const char *url);

@@ -75,9 +75,7 @@ static Error *install(Cli *cli, GitSource *source) {
 static Error *add(Cli *cli) {
     Arena *arena = &cli->arena;
     GitSource source = git_source_parse(arena, cli->operands.items[0]);
-    const char *authority = strstr(source.url, "://");
-    size_t user = authority ? strcspn(authority + 3, "@/") : 0;
-    if (authority && authority[3 + user] == '@' && memchr(authority + 3, ':', user))
+    if (text_url_has_password(source.url))
         return error_new(
             E_BAD_INPUT,
             "the URL goes into your config, so leave its password to git's credential helper");

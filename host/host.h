@@ -73,6 +73,7 @@ typedef struct {
     bool inherit_input;
     Route routes[STREAM_COUNT];
     bool terminal; // may use the terminal, and gets the signals of its keys
+    bool finishes; // starts with SIGTERM blocked
     Millis grace;
 
     // It goes on when plugrun is gone. `on_output` then runs in another process, a copy of this

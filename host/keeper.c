@@ -79,6 +79,12 @@ static _Noreturn void become_command(const Keeper *keeper, bool own_session, int
     if (!spec->inherit_input)
         close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     real_signals_reset();
+    if (spec->finishes) {
+        sigset_t held;
+        sigemptyset(&held);
+        sigaddset(&held, SIGTERM);
+        sigprocmask(SIG_BLOCK, &held, NULL);
+    }
     if (spec->removes)
         remove_tree(spec->argv, failures);
     environ = marked_environment(keeper, &arena); // so that execvp searches the command's PATH

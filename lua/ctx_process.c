@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-#define COMMON_OPTIONS "cwd", "env", "input", "echo", "terminal"
+#define COMMON_OPTIONS "cwd", "env", "input", "echo", "terminal", "finishes"
 
 static const char *const *take_env(lua_State *L, Arena *arena) {
     Strings changes = {0};
@@ -43,6 +43,7 @@ static plugrun_process_options take_options(lua_State *L, Arena *arena, const ch
         .timeout = option_duration(L, 2, "timeout"),
         .echo = option_flag(L, 2, "echo"),
         .terminal = option_flag(L, 2, "terminal"),
+        .finishes = option_flag(L, 2, "finishes"),
         .as_agent = option_flag(L, 2, "asAgent"),
         .lifetime = (plugrun_lifetime)take_choice(L, arena, "lifetime",
                                                   PLUGRUN_LIST("run", "session", "job")),

@@ -56,9 +56,10 @@ static void take_options(lua_State *L, int options, Schema *schema) {
     const char *special = schema->type == PLUGRUN_PATH     ? "relativeToCwd"
                           : schema->type == PLUGRUN_STRING ? "script"
                                                            : NULL;
-    options_check(
-        L, options,
-        PLUGRUN_LIST("optional", "default", "description", "min", "max", "volatile", special));
+    options_check(L, options,
+                  PLUGRUN_LIST("optional", "default", "description", "min", "max", "volatile",
+                               special, schema->type == PLUGRUN_STRING ? "url" : NULL));
+    schema->url = option_flag(L, options, "url");
     schema->optional = option_flag(L, options, "optional");
     schema->is_volatile = option_flag(L, options, "volatile");
     schema->relative_to_cwd = option_flag(L, options, "relativeToCwd");

@@ -18,7 +18,7 @@ local function mayBeSecret(name, value)
       return true
     end
   end
-  return value:find("://[^/]*:[^/]*@") ~= nil or #value >= 16 and not value:find("[%s/]")
+  return value:find("://[^/]*:.*@") ~= nil or #value >= 16 and not value:find("[%s/]")
 end
 
 ---@param ctx plugrun.Ctx

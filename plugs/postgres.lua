@@ -55,11 +55,6 @@ local function databaseUrl(ctx, password)
   local scheme, server, query = ctx.inputs.url:match("^(postgres%a*://)([^/?]*)[^?]*(.*)$")
   if not scheme then
     plugrun.fail("BAD_INPUT", "`url` must look like postgres://USER@HOST:PORT/DATABASE")
-  elseif server:find(":.*@") or query:find("[?&]password=") then
-    plugrun.fail(
-      "BAD_INPUT",
-      '`url` is stored, so give its password apart: password = { env = "NAME" }'
-    )
   end
   if password then
     local user, host = server:match("^(.*)@(.*)$")
@@ -82,7 +77,10 @@ return plugrun.definePlug({
   name = "postgres",
   description = "A PostgreSQL database of the session's own.",
   inputs = s.object({
-    url = s.string({ description = "Of the server, for a user who may create databases." }),
+    url = s.string({
+      url = true,
+      description = "Of the server, for a user who may create databases.",
+    }),
     password = s.secret({ optional = true, description = "That user's." }),
     template = s.string({ optional = true, description = "A database to copy." }),
   }),

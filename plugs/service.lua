@@ -85,6 +85,8 @@ local function start(ctx)
   -- Or somebody else's server would pass for this one.
   if inputs.ready.port and ctx.host.net.canConnect(inputs.ready.port) then
     plugrun.fail("EADDRINUSE", ("something else is listening on port %d"):format(inputs.ready.port))
+  elseif inputs.ready.http and answers(ctx, inputs.ready.http) then
+    plugrun.fail("EADDRINUSE", "something else already answers at " .. inputs.ready.http)
   end
   local env = {}
   for name, value in pairs(inputs.env) do

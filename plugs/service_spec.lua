@@ -24,6 +24,12 @@ describe("service", function()
     assert.same({}, harness.host.running())
   end)
 
+  it("does not take a stranger's answer for its own", function()
+    local harness = harnessFor(SERVER, { ready = { http = "http://localhost:3000/up" } })
+    harness.host.route("GET", "http://localhost:3000/up", "hello")
+    assert.equal("EADDRINUSE", select(2, pcall(harness.session)).code)
+  end)
+
   it("can last from the start until teardown", function()
     local harness = harnessFor(SERVER, { lifetime = "session", ready = { log = "listening" } })
     harness.session()

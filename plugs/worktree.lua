@@ -54,11 +54,13 @@ return plugrun.definePlug({
   description = "A git checkout and branch of the session's own. Teardown saves its work.",
   inputs = s.object({
     repo = s.string({
+      url = true,
       optional = true,
       min = 1,
       description = "A path, a URL or owner/name; by default the project's.",
     }),
     fetchFrom = s.string({
+      url = true,
       optional = true,
       min = 1,
       description = "Where to fetch a URL from instead.",
@@ -108,6 +110,7 @@ return plugrun.definePlug({
       ctx.setOutput(name, the[name])
     end
     ctx.setOutput("baseRef", the.mergesInto[2])
+    checkout.unlockBranch(ctx, the)
     ensureCheckout(ctx, the)
     local inProject = the.path .. "/" .. the.prefix
     ctx.agent.cwd = ctx.host.fs.exists(inProject) and inProject or the.path

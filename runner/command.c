@@ -74,7 +74,9 @@ static bool on_output(void *context, Stream stream, Bytes bytes) {
     command->received += bytes.size;
     if (command->spec.output != OUTPUT_CAPTURE) {
         bool ending = !bytes.size;
-        bytes = masker_feed(&command->maskers[stream], &command->run->secrets, bytes);
+        if (command->ctx ||
+            !command->run->is_guest) // what `exec` prints may be a dump or an archive
+            bytes = masker_feed(&command->maskers[stream], &command->run->secrets, bytes);
         if (bytes.size)
             keep(command, stream, bytes);
         if (ending)
@@ -121,6 +123,7 @@ Error *command_start(Command *command) {
         .inherit_input = is_agent,
         .routes = {ROUTE_SINK, spec->output == OUTPUT_CAPTURE ? ROUTE_SINK : ROUTE_MERGED},
         .terminal = spec->terminal,
+        .finishes = spec->finishes,
         .grace = run->plan->grace,
         .outlives = spec->lifetime == PLUGRUN_FOR_SESSION,
         .context = command,

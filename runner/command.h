@@ -21,7 +21,7 @@ typedef struct {
     const char *const *argv, *const *env;
     const char *cwd;
     Bytes input;
-    bool terminal;
+    bool terminal, finishes;
     OutputUse output;
     plugrun_lifetime lifetime;
     const char *name;

@@ -208,6 +208,10 @@ static const Value *conform_typed(Conformer *conformer, const Schema *schema, co
         return conform_duration(conformer, schema, value, path);
     check_bounds(conformer, schema, value, path);
     switch (schema->type) {
+    case PLUGRUN_STRING:
+        if (schema->url && text_url_has_password(value->string))
+            problem_add(conformer, path, "a URL is stored, so give its password apart");
+        return value;
     case PLUGRUN_ENUM:
         if (text_index(schema->choices, value->string) < 0)
             problem_add(conformer, path, "\"%s\" is not a choice%s", value->string,

@@ -55,6 +55,7 @@ static Error *specify(Ctx *ctx, const char *call, Arena *arena, const char *cons
         .cwd = cwd,
         .input = {options->input.data, options->input.size},
         .terminal = options->terminal,
+        .finishes = options->finishes,
         .output = options->echo ? OUTPUT_ECHO : OUTPUT_CAPTURE,
     };
     return NULL;

@@ -77,6 +77,7 @@ typedef struct plugrun_schema {
     bool relative_to_cwd;                // a path resolves against the agent's folder
     bool script;                         // a string is shell source, so references are refused
     bool is_volatile;                    // an output may differ from one run to the next
+    bool url;                            // a string may be a URL, so a password in it is refused
 } plugrun_schema;
 
 #define PLUGRUN_BOUND(number) (&(const double){number})
@@ -300,6 +301,7 @@ typedef struct {
     int64_t timeout;
     bool echo;     // show and log the output as it comes, rather than return it
     bool terminal; // it may ask the user for something
+    bool finishes; // SIGTERM is held back from it, so it has the grace period to finish
     bool as_agent; // with the agent's folder, environment and wrappers, as plugrun_exec does
     plugrun_lifetime lifetime; // spawn only
     const char *name;          // spawn only: also names its log

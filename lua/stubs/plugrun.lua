@@ -49,6 +49,7 @@ local plugrun = {}
 ---@field max? number|string
 ---@field volatile? boolean an output may differ from one run to the next
 ---@field script? boolean a string is shell source, so references in it are refused
+---@field url? boolean a string may be a URL, so a password in it is refused before it is stored
 ---@field relativeToCwd? boolean a path resolves against the agent's folder
 
 ---@class plugrun.Schemas
@@ -165,6 +166,7 @@ local plugrun = {}
 ---@field input? string
 ---@field echo? boolean show and log the output as it comes; `stdout` is then only its end
 ---@field terminal? boolean it may ask the user for something
+---@field finishes? boolean SIGTERM is held back from it, so it has the grace period to finish
 ---@field asAgent? boolean with the agent's folder, environment and wrappers, as `exec` does
 
 ---@class plugrun.RunOptions: plugrun.ProcessOptions

@@ -208,6 +208,15 @@ end
 
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
+function checkout.unlockBranch(ctx, the)
+  -- Until it is checked out here, a branch that was there before may be in use elsewhere.
+  if the.ownsBranch or the.identity or not ctx.inputs.branch then
+    Git.clearStaleLock(ctx, the.repository, "refs/heads/" .. the.branch)
+  end
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
 local function dropBranch(ctx, the)
   local git = Git.new(ctx, "--git-dir", the.repository)
   local tip = the.ownsBranch and git:commit("refs/heads/" .. the.branch)
@@ -252,6 +261,7 @@ function checkout.remove(ctx, the, isThere)
     unregister(ctx, the, admin)
   end
   discardDraft(ctx, the)
+  checkout.unlockBranch(ctx, the)
   dropBranch(ctx, the)
   ctx.host.fs.rm(trash, { recursive = true, force = true, background = true })
   Git.inTurn(ctx, the.repository, function()

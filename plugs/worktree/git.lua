@@ -14,6 +14,11 @@ Git.INHERITED = { "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"
 local SETTINGS =
   { "core.fsmonitor=false", "gc.auto=0", "maintenance.auto=false", "submodule.recurse=false" }
 
+local LOCK_PATIENCE = 2000 -- ms
+
+-- These are quick, and take locks of the whole repository that a signal could leave behind.
+local MUST_FINISH = { branch = true, ["update-ref"] = true }
+
 ---@param ... string[]
 ---@return string[]
 function Git.joined(...)
@@ -57,8 +62,11 @@ end
 ---@return plugrun.Result
 function Git:run(words, input)
   local command = Git.joined({ "git" }, self.flags, words)
-  local ok, result =
-    pcall(self.ctx.host.process.run, command, { cwd = "/", env = self.env, input = input })
+  local ok, result = pcall(
+    self.ctx.host.process.run,
+    command,
+    { cwd = "/", env = self.env, input = input, finishes = MUST_FINISH[words[1]] }
+  )
   if not ok and result.code == "ENOENT" then
     plugrun.fail("ENOENT", "git is not installed")
   end
@@ -120,6 +128,21 @@ end
 ---@return boolean
 function Git:isAncestor(ancestor, of)
   return ancestor == of or self:try({ "merge-base", "--is-ancestor", ancestor, of }) ~= nil
+end
+
+---A git that is killed can leave its lock behind, where a living one holds it for a moment only.
+---@param ctx plugrun.Ctx
+---@param repository string
+---@param ref string that only this session writes
+function Git.clearStaleLock(ctx, repository, ref)
+  local fs, lock = ctx.host.fs, ("%s/%s.lock"):format(repository, ref)
+  local deadline = ctx.host.clock.now() + LOCK_PATIENCE
+  while fs.exists(lock) do
+    if ctx.host.clock.now() >= deadline then
+      fs.rm(lock, { force = true })
+    end
+    ctx.host.clock.sleep("20ms")
+  end
 end
 
 ---Git's own locks make a second writer fail rather than wait, so sessions take turns.

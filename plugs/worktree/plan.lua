@@ -33,7 +33,9 @@ local plan = {}
 local function chooseBase(ctx, git, the)
   local asked = ctx.inputs.base
   local names = the.url
-      and (asked and { "refs/remotes/origin/" .. asked, asked } or { source.REMOTE_HEAD })
+      and (asked and { "refs/remotes/origin/" .. asked, "refs/mirror/tags/" .. asked, asked } or {
+        source.REMOTE_HEAD,
+      })
     or { asked or "HEAD", asked and "refs/remotes/origin/" .. asked }
   for _, name in ipairs(names) do
     local commit = git:commit(name)
@@ -72,7 +74,10 @@ local function chooseBranch(ctx, git, the)
   end
   the.oldTip = git:commit("refs/heads/" .. the.branch)
   the.ownsBranch = not the.oldTip
-  the.start = the.oldTip or asked and git:commit("refs/remotes/origin/" .. asked) or the.base
+  local remote = asked and git:commit("refs/remotes/origin/" .. asked)
+  -- Nobody pulls in a mirror.
+  local isBehind = the.url and remote and the.oldTip and git:isAncestor(the.oldTip, remote)
+  the.start = isBehind and remote or the.oldTip or remote or the.base
   if the.start ~= the.base then
     the.base = git:try({ "merge-base", the.base, the.start }) or the.start
   end

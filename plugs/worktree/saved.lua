@@ -131,6 +131,7 @@ local function keepDurably(ctx, the, git, commit)
   )
   ctx.host.fs.sync(packs)
   local ref = ("refs/plugrun/%s/%d"):format(ctx.session.id, select(2, lastRef(ctx, git)) + 1)
+  Git.clearStaleLock(ctx, the.repository, ref)
   packing:must({ "update-ref", ref, commit, "" })
   local path = the.repository .. "/" .. ref
   while #path > #the.repository do

@@ -24,12 +24,7 @@ end
 ---@param name string
 ---@return string? url nil for a path
 local function asUrl(ctx, name)
-  if name:find("^%a+://[^/@]*:[^/@]*@") then
-    plugrun.fail(
-      "BAD_INPUT",
-      "a URL is stored, so it must not hold a password; give a `credential`"
-    )
-  elseif name:find("^%w[%w+.-]*://") or name:find("^%w[%w._@-]*:") then
+  if name:find("^%w[%w+.-]*://") or name:find("^%w[%w._@-]*:") then
     return name
   elseif name:find("^%w[%w_-]*/[%w._-]+$") and not ctx.host.fs.exists(name) then
     return "https://github.com/" .. name:gsub("%.git$", "") .. ".git"
@@ -82,6 +77,7 @@ end
 local function fetch(ctx, mirror, url)
   local refs = {
     "+refs/heads/*:refs/remotes/origin/*",
+    "+refs/tags/*:refs/mirror/tags/*", -- apart, or pruning would take those that sessions made
     not ctx.inputs.base and "+HEAD:" .. source.REMOTE_HEAD or nil,
   }
   local git = source.online(ctx, Git.new(ctx, "--git-dir", mirror), url)

@@ -174,6 +174,20 @@ class Service(Case):
         self.assertIn("status 4; its last lines:\noops", self.finish(runner).stderr)
 
 
+class Finishing(Case):
+    def test_a_command_that_finishes_does_not_hear_sigterm(self):
+        plug = """return require("plugrun").definePlug({ name = "p", onSession = function(ctx, next)
+            local command = { "python3", "-c", "import os; os.kill(os.getpid(), 15)" }
+            assert(ctx.host.process.run(command).signal == 15)
+            assert(ctx.host.process.run(command, { finishes = true }).code == 0)
+            ctx.log.info("both held")
+            next()
+        end })"""
+        self.write("p.lua", plug)
+        self.config(use("./p.lua"))
+        self.assertIn("both held", self.plugrun("start", "--rm").stderr)
+
+
 class Database(Case):
     def test_each_session_has_its_own_from_a_template_until_teardown(self):
         password = "p@ss/w:rd$'"
@@ -210,8 +224,9 @@ class Database(Case):
         self.config(use("postgres", url=f"postgres://me@127.0.0.1:{free_port()}/postgres"))
         self.refused("start", says=["Connection refused", "has ended"])
         self.refused("start", says=["psql is not installed", "has ended"], env={"PATH": "/none"})
-        self.config(use("postgres", url="postgres://me:pw@127.0.0.1/postgres"))
-        self.refused("start", says=["give its password apart", "has ended"])
+        self.config(use("postgres", url="postgres://me:inline9@127.0.0.1/postgres"))
+        self.refused("start", says="give its password apart")
+        self.shell(f"! grep -rq inline9 {self.home}")
 
 
 class Provider(http.server.BaseHTTPRequestHandler):

@@ -99,6 +99,12 @@ class Saving(GitCase):
             echo A > a; echo B > b; echo N > n; touch "$(git rev-parse --git-path index.lock)" """
         self.assertEqual(self.comes_back(work, "cat a b n"), "A\nB\nN\n")
 
+    def test_locks_that_a_killed_git_left_on_the_session_s_refs(self):
+        work = f"""echo mine > notes; cd {self.project}/.git/refs; mkdir -p plugrun/s
+            touch heads/plugrun/s.lock plugrun/s/1.lock"""
+        self.assertEqual(self.comes_back(work, "cat notes"), "mine\n")
+        self.assertEqual(list(self.project.glob(".git/refs/**/*.lock")), [])
+
     def test_a_broken_index_and_a_deleted_git_file(self):
         work = 'echo junk > "$(git rev-parse --git-path index)"; rm .git; echo mine > notes'
         self.assertEqual(self.comes_back(work, "cat notes"), "mine\n")

@@ -125,7 +125,7 @@ class Exec(GitCase):
         )
         self.assertEqual(
             self.plugrun(*look, cwd="/", status=3).stdout,
-            f"{self.checkouts}/s first {port} *** 7 s\n",
+            f"{self.checkouts}/s first {port} hunter2 7 s\n",
         )
         self.plugrun("stop", "s")
         self.finish(runner, None)

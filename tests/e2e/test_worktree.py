@@ -49,12 +49,13 @@ class Checkouts(GitCase):
             ({"repo": str(self.top / "user")}, "git init"),
             ({"repo": str(empty)}, "no commit yet"),
             ({"repo": f"http://127.0.0.1:{free_port()}/down.git"}, "cannot fetch"),
-            ({"repo": "https://me:pw@127.0.0.1/x"}, "`credential`"),
         ):
             self.worktree(**inputs)
             self.refused("start", "s", says=[cause, "s has ended"])
             self.assert_nothing_left()
             self.assertEqual(list(self.home.glob("shared/*/*")), [])
+        self.worktree(repo="https://me:pw@127.0.0.1/x")
+        self.refused("start", "s", says="with.repo: a URL is stored")
         self.worktree()
         self.refused(
             "start", "s", says=["git is not installed", "s has ended"], env={"PATH": "/none"}
@@ -261,6 +262,14 @@ class Remotes(GitCase):
         self.assertIn("going on with what was last fetched", result.stderr)
         self.worktree(repo="acme/app", fetchFrom=str(remote), branch="feature")
         self.assertEqual(self.agent("git log --format=%s", "start", "f").stdout, "first\n")
+
+    def test_a_mirror_follows_the_remote_s_branches_and_tags(self):
+        self.shell("git switch -qc feature")
+        for n in "12":
+            self.shell(f"echo {n} > a; git commit -qam {n}; git tag -f v1")
+            for input, name in (("branch", "feature"), ("base", "v1")):
+                self.worktree(repo=f"file://{self.project}", **{"base": "main", input: name})
+                self.assertEqual(self.agent("cat a", "start", input + n, "--rm").stdout, n + "\n")
 
     def test_a_credential_shows_in_no_command_line_or_file(self):
         self.shell(
