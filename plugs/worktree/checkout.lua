@@ -247,6 +247,21 @@ local function dropEmptyFolders(ctx, the)
   end
 end
 
+---A `git gc`, which any commit can set off, makes a registration's folder again to lock its HEAD if
+---that was unregistered meanwhile. The session that ran the gc ends later, and finds it here.
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+local function dropHusks(ctx, the)
+  local fs, all = ctx.host.fs, the.repository .. "/worktrees/"
+  for _, name in ipairs(fs.exists(all) and fs.readdir(all) or {}) do
+    local admin = all .. name
+    local isOurs = name:find("%-" .. ("%x"):rep(12) .. "$") or name:find("^plugrun%-spare%-")
+    if isOurs and not fs.exists(admin .. "/gitdir") and not fs.exists(admin .. "/locked") then
+      fs.rm(admin, EVERYTHING)
+    end
+  end
+end
+
 ---The folder is renamed first, since half a checkout would look like work to be saved.
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
@@ -266,6 +281,7 @@ function checkout.remove(ctx, the, isThere)
   ctx.host.fs.rm(trash, { recursive = true, force = true, background = true })
   Git.inTurn(ctx, the.repository, function()
     dropEmptyFolders(ctx, the)
+    dropHusks(ctx, the)
   end)
 end
 

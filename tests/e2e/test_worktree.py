@@ -87,6 +87,11 @@ class Checkouts(GitCase):
         self.plugrun("start", "s", "--rm")
         self.assertIn("unmounted/s", self.out("git worktree list"))
 
+    def test_a_registration_that_git_gc_made_again_goes_with_the_next_session(self):
+        admin = self.agent("git rev-parse --git-dir", "start", "gone", "--rm").stdout.strip()
+        self.agent(f"mkdir {admin}; : > {admin}/HEAD.lock", "start", "s", "--rm")
+        self.assert_nothing_left()
+
     def test_a_hook_that_runs_plugrun_does_not_mislead_it_and_post_checkout_runs(self):
         hook = self.write(
             ".git/hooks/post-checkout", "#!/bin/sh\necho $PWD $3 >> $TOP/project/trace"
