@@ -48,13 +48,15 @@ endfunction()
 use_library(cjson libcjson)
 use_library(sodium libsodium)
 use_library(uv libuv libuv_a.a)
+use_library(vterm vterm)
 use_library(sqlite sqlite3)
 use_library(lua "lua5.4;lua-5.4;lua>=5.4")
 use_library(curl libcurl) # only for its header: it is loaded when it is needed
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
-set(shared_libraries ${cjson_SHARED} ${sodium_SHARED} ${uv_SHARED} ${system_libraries})
+set(shared_libraries ${cjson_SHARED} ${sodium_SHARED} ${uv_SHARED} ${vterm_SHARED}
+                     ${system_libraries})
 set(preferred_libraries ${cjson_PREFERRED} ${sodium_PREFERRED} ${uv_PREFERRED} ${sqlite_PREFERRED}
-                        ${lua_PREFERRED} ${system_libraries})
+                        ${lua_PREFERRED} ${vterm_PREFERRED} ${system_libraries})
 
 # A folder's C files as the object library NAME_code. The files that match the patterns that follow
 # are embedded as strings: shell.lua becomes embedded_shell_lua.
@@ -63,7 +65,7 @@ function(add_folder folder)
   if(ARGN)
     file(GLOB texts CONFIGURE_DEPENDS ${ARGN})
   endif()
-  list(FILTER texts EXCLUDE REGEX "/plugs/([^/]*_spec|fakes/.*)\\.lua$")
+  list(FILTER texts EXCLUDE REGEX "/plugs/(.*_spec|fakes/.*)\\.lua$")
   foreach(text IN LISTS texts)
     cmake_path(GET text FILENAME name)
     string(MAKE_C_IDENTIFIER embedded_${name} symbol)
@@ -83,19 +85,22 @@ endfunction()
 add_folder(base)
 add_folder(host)
 add_folder(runner)
+add_folder(runner/agent runner/agent/*.json)
 add_folder(runner/sqlite runner/sqlite/*.sql)
 add_folder(lua)
 add_folder(plugs plugs/*.lua plugs/*/*.lua)
 add_folder(testing)
 add_folder(testing/lua testing/lua/*.lua runner/plugrun.h)
+add_folder(testing/stage testing/stage/*.lua)
 add_folder(testing/spec testing/spec/*.lua)
 add_folder(cli cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
-set(c_kit_code base_code host_code runner_code testing_code)
-set(lua_kit_code ${c_kit_code} lua_code plugs_code testing_lua_code)
+set(c_kit_code base_code host_code runner_code runner_agent_code testing_code)
+set(lua_kit_code ${c_kit_code} runner_sqlite_code lua_code plugs_code testing_lua_code
+                 testing_stage_code)
 
 # C plugs find the public functions in the executable.
 add_executable(plugrun)
-target_link_libraries(plugrun ${lua_kit_code} runner_sqlite_code testing_spec_code cli_code
+target_link_libraries(plugrun ${lua_kit_code} testing_spec_code cli_code
                       ${preferred_libraries})
 target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cmake/exports.list)
 
@@ -106,7 +111,7 @@ set_target_properties(plugrun_library PROPERTIES OUTPUT_NAME plugrun)
 
 # lua/plugrun.so, for busted. Lua's own functions come from the interpreter that loads it.
 add_library(plugrun_module MODULE)
-target_link_libraries(plugrun_module PRIVATE ${lua_kit_code} ${shared_libraries})
+target_link_libraries(plugrun_module PRIVATE ${lua_kit_code} ${shared_libraries} ${sqlite_SHARED})
 set_target_properties(plugrun_module PROPERTIES OUTPUT_NAME plugrun PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
 

@@ -4,16 +4,36 @@
 
 #include "base/arena.h"
 
+// Whose fault a failure is. Only the first kind is worth trying again.
+typedef enum {
+    KIND_OF_CODE, // nobody has said, so its code tells
+    KIND_INFRASTRUCTURE,
+    KIND_DEFECT,
+    KIND_AGENT,
+    KIND_CAPABILITY,
+    KIND_RUNAWAY,
+    KIND_CHILD_BUDGET,
+} ErrorKind;
+
+extern const char *const error_kind_names[]; // from KIND_INFRASTRUCTURE on; ends with NULL
+
 typedef struct plugrun_error {
     char *code; // one of those below, the name of an errno value, or a plug's own
     char *message;
+    ErrorKind kind;
 } Error;
 
+#define E_AGENT_DIED "AGENT_DIED"
+#define E_AGENT_FAILED "AGENT_FAILED"
 #define E_AGENT_NOT_FOUND "AGENT_NOT_FOUND"
 #define E_AGENT_NOT_RUNNABLE "AGENT_NOT_RUNNABLE"
+#define E_AGENT_PROTOCOL "AGENT_PROTOCOL"
+#define E_AGENT_SILENT "AGENT_SILENT"
 #define E_BAD_CONFIG "BAD_CONFIG"
 #define E_BAD_INPUT "BAD_INPUT"
 #define E_BAD_PLUG "BAD_PLUG"
+#define E_CHILD_BLOCKED "CHILD_BLOCKED"
+#define E_CHILD_BUDGET "CHILD_BUDGET"
 #define E_COMMAND_FAILED "COMMAND_FAILED"
 #define E_CRASHED "CRASHED"
 #define E_CRASH_TEST "CRASH_TEST"
@@ -21,9 +41,11 @@ typedef struct plugrun_error {
 #define E_LIMIT "LIMIT"
 #define E_MISUSE "MISUSE"
 #define E_NETWORK "NETWORK"
+#define E_NOT_LOGGED_IN "NOT_LOGGED_IN"
 #define E_NO_SESSION "NO_SESSION"
 #define E_PLUG_ERROR "PLUG_ERROR"
 #define E_PROTECTED "PROTECTED"
+#define E_REJECTED "REJECTED"
 #define E_SECRET_REFUSED "SECRET_REFUSED"
 #define E_SECRET_UNAVAILABLE "SECRET_UNAVAILABLE"
 #define E_SESSION_BUSY "SESSION_BUSY"
@@ -55,8 +77,11 @@ Error *error_system(int number, const char *format, ...) PRINTF_LIKE(2);
 Error *error_context(Error *error, const char *format, ...) PRINTF_LIKE(2); // "context: message"
 Error *error_advise(Error *error, const char *format, ...) PRINTF_LIKE(2);  // "message; advice"
 Error *error_recode(Error *error, const char *code);
+Error *error_of_kind(Error *error, const char *name); // any other name leaves it to the code
 Error *error_copy(const Error *error);
 Error *error_first(Error *first, Error *second); // keeps the first that is set, frees the other
 bool error_is(const Error *error, const char *code);
+ErrorKind error_kind(const Error *error);
+const char *error_kind_name(const Error *error);
 bool error_dropped(Error *error); // frees it, and says whether there was one
 void error_free(Error *error);

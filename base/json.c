@@ -11,6 +11,7 @@
 
 // The store wraps users' values in a few levels of its own.
 enum { MAX_PARSE_DEPTH = VALUE_MAX_DEPTH + 8, NUMBER_SIZE = 32 };
+enum { LOSSY_DEPTH = VALUE_MAX_DEPTH - 8, MOST_LOSSY_VALUES = 1 << 20, ESCAPE_SIZE = 6 };
 
 static Error *error_at(Bytes text, const char *place, const char *cause) {
     size_t line = 1, column = 1;
@@ -61,8 +62,19 @@ static Error *find_repeated_key(const Value *object) {
     return NULL;
 }
 
-static Error *from_cjson(Arena *arena, const cJSON *node, int depth, const Value **value) {
-    if (cJSON_IsNumber(node) && !isfinite(node->valuedouble))
+typedef struct {
+    Arena *arena;
+    bool lossy;
+} Reading;
+
+static Error *from_cjson(Reading reading, const cJSON *node, int depth, const Value **value) {
+    Arena *arena = reading.arena;
+    bool is_infinite = cJSON_IsNumber(node) && !isfinite(node->valuedouble);
+    if (reading.lossy && (is_infinite || depth >= LOSSY_DEPTH)) {
+        *value = value_null();
+        return NULL;
+    }
+    if (is_infinite)
         return error_new(E_BAD_INPUT, "a number is too large");
     if (!cJSON_IsArray(node) && !cJSON_IsObject(node)) {
         *value = cJSON_IsNumber(node) ? value_number(arena, node->valuedouble)
@@ -75,11 +87,12 @@ static Error *from_cjson(Arena *arena, const cJSON *node, int depth, const Value
     Value *container = cJSON_IsArray(node) ? value_array(arena) : value_object(arena);
     for (const cJSON *child = node->child; child; child = child->next) {
         const Value *member = NULL;
-        TRY(from_cjson(arena, child, depth + 1, &member));
-        value_add(container, child->string, member);
+        TRY(from_cjson(reading, child, depth + 1, &member));
+        if (!reading.lossy || !child->string || member->kind != VALUE_NULL)
+            value_add(container, child->string, member);
     }
     *value = container;
-    return cJSON_IsObject(node) ? find_repeated_key(container) : NULL;
+    return cJSON_IsObject(node) && !reading.lossy ? find_repeated_key(container) : NULL;
 }
 
 static const char *likely_cause(Bytes text, const char *place) {
@@ -95,19 +108,60 @@ static const char *likely_cause(Bytes text, const char *place) {
     return "this is not valid JSON";
 }
 
+// `text` ends with a NUL.
+static Error *parse(Reading reading, Bytes text, const Value **value) {
+    const char *end = text.data;
+    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
+    if (!tree)
+        return error_at(text, end, likely_cause(text, end));
+    Error *error = from_cjson(reading, tree, 0, value);
+    cJSON_Delete(tree);
+    return error;
+}
+
 Error *json_parse(Arena *arena, Bytes text, const Value **value) {
     if (!text_is_valid(text))
         return error_new(E_BAD_INPUT, "the text is not valid UTF-8");
     SCOPED_ARENA(scratch);
     text.data = arena_copy(&scratch, text.data, text.size);
     TRY(find_losses(text));
-    const char *end = text.data;
-    cJSON *tree = cJSON_ParseWithLengthOpts(text.data, text.size + 1, &end, true);
-    if (!tree)
-        return error_at(text, end, likely_cause(text, end));
-    Error *error = from_cjson(arena, tree, 0, value);
-    cJSON_Delete(tree);
-    return error;
+    return parse((Reading){arena}, text, value);
+}
+
+// What the \uXXXX at `at` stands for; -1 if there is none.
+static long escaped_unit(const char *at) {
+    char digits[5] = "";
+    if (!text_starts(at, "\\u"))
+        return -1;
+    strncpy(digits, at + 2, sizeof digits - 1);
+    return strspn(digits, TEXT_DIGITS "abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
+}
+
+// Returns the size of the escape at `at`, having replaced a NUL or half a surrogate pair.
+static size_t mend_escape(char *at) {
+    long unit = escaped_unit(at);
+    if (unit < 0)
+        return at[1] ? 2 : 1;
+    if (unit >> 10 == 0xd800 >> 10 && escaped_unit(at + ESCAPE_SIZE) >> 10 == 0xdc00 >> 10)
+        return 2 * (size_t)ESCAPE_SIZE;
+    if (unit == 0 || unit >> 11 == 0xd800 >> 11)
+        memcpy(at, "\\ufffd", ESCAPE_SIZE);
+    return ESCAPE_SIZE;
+}
+
+Error *json_parse_lossy(Arena *arena, Bytes text, const Value **value) {
+    SCOPED_ARENA(scratch);
+    char *copy = text_is_valid(text) ? arena_copy(&scratch, text.data, text.size)
+                                     : (char *)text_repair(&scratch, text);
+    size_t values = 0;
+    bool quoted = false;
+    for (char *at = copy; *at; at += quoted && *at == '\\' ? mend_escape(at) : 1) {
+        quoted ^= *at == '"';
+        values += !quoted && (*at == ',' || *at == '[' || *at == '{');
+    }
+    if (values > MOST_LOSSY_VALUES)
+        return error_new(E_LIMIT, "it has more than %d values", MOST_LOSSY_VALUES);
+    return parse((Reading){arena, .lossy = true}, bytes_of(copy), value);
 }
 
 static char *number_text(Arena *arena, const Value *value) {

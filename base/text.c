@@ -65,6 +65,12 @@ const char *text_repair(Arena *arena, Bytes bytes) {
     return buffer_keep(&repaired, arena);
 }
 
+const char *text_cut(Arena *arena, const char *text, size_t most) {
+    if (strnlen(text, most + 1) <= most)
+        return text;
+    return arena_printf(arena, "%.*s…", (int)valid_until((Bytes){text, most}, 0), text);
+}
+
 Error *text_of_file(Bytes *contents) {
     if (contents->size >= 3 && memcmp(contents->data, "\uFEFF", 3) == 0)
         *contents = (Bytes){contents->data + 3, contents->size - 3};

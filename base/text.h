@@ -18,6 +18,7 @@ const char *text_lower(Arena *arena, const char *text);
 bool text_is_valid(Bytes bytes);                    // UTF-8 with no NUL
 const char *text_repair(Arena *arena, Bytes bytes); // U+FFFD for each byte that is not
 Error *text_of_file(Bytes *contents);               // drops a BOM; refuses what is not text
+const char *text_cut(Arena *arena, const char *text, size_t most); // ends with "…" if it was
 const char *text_last_lines(Arena *arena, Bytes bytes, size_t count);
 
 // `names` ends with NULL, and may itself be NULL.

@@ -1,11 +1,12 @@
 #include "base/text.h"
 #include "cli/config.h"
 #include "host/real.h"
+#include "runner/agent/probe.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 
-static void print_json(Cli *cli, const Problems *problems, const Strings *ids) {
+static void print_json(Cli *cli, const Problems *problems, const Strings *ids, const Error *error) {
     Value *result = value_object(&cli->arena), *listed = value_array(&cli->arena);
     EACH (problem, problems) {
         Value *item = value_object(&cli->arena);
@@ -17,6 +18,7 @@ static void print_json(Cli *cli, const Problems *problems, const Strings *ids) {
     value_add(result, "ok", value_boolean(!problems->count));
     value_add(result, "plugs", value_of_strings(&cli->arena, ids->items));
     value_add(result, "problems", listed);
+    value_add(result, "error", error ? error_to_value(&cli->arena, error) : NULL);
     cli_print_json(result);
     cli->exit_status = problems->count ? EXIT_FAILURE : EXIT_SUCCESS;
 }
@@ -26,13 +28,17 @@ static Error *check(Cli *cli) {
     Problems problems = {0};
     real_host_arm_watchdog();
     Error *error = config_check(cli, &plan, &problems);
+    if (!error && !problems.count) {
+        real_host_catch_signals();
+        error = probe_agents(&cli->runner, &plan);
+    }
     Strings ids = plan_ids(&plan, &cli->arena, plan.links.count);
     if (cli->json) {
         if (error)
             PUSH(&cli->arena, &problems,
                  (Problem){.message = arena_string(&cli->arena, error->message)});
+        print_json(cli, &problems, &ids, error);
         error_free(error);
-        print_json(cli, &problems, &ids);
         return NULL;
     }
     TRY(error ? error : config_problems_error(&problems));
@@ -48,7 +54,7 @@ static Error *check(Cli *cli) {
 const CliCommand check_command = {
     .name = "check",
     .usage = "",
-    .summary = "Check the config and its plugs, and make nothing",
+    .summary = "Check the config, its plugs and its agents, and make nothing",
     .options = (const Option[]){CONFIG_OPTIONS, {0}},
     .run = check,
 };

@@ -6,6 +6,7 @@
 #include "cli/changes.h"
 #include "host/files.h"
 #include "host/real.h"
+#include "runner/agent/turns.h"
 #include "runner/sqlite/store.h"
 #include "runner/view.h"
 
@@ -64,6 +65,36 @@ Error *cli_absolute(Cli *cli, const char *path, const char **absolute) {
     return NULL;
 }
 
+Error *cli_text(Cli *cli, const char *given, const char **text) {
+    SCOPED_BUFFER(input);
+    *text = given;
+    if (!text_equal(given, "-"))
+        return NULL;
+    int failure = real_host_read(STDIN_FILENO, LONGEST_PROMPT, &input);
+    Bytes bytes = buffer_bytes(&input);
+    TRY(error_system(failure == EFBIG ? 0 : failure, "read standard input"));
+    TRY(error_context(text_of_file(&bytes), "standard input"));
+    *text = arena_copy(&cli->arena, bytes.data,
+                       bytes.size - (bytes.size && bytes.data[bytes.size - 1] == '\n'));
+    return NULL;
+}
+
+Error *cli_prepare_run(Cli *cli) {
+    Runner *runner = &cli->runner;
+    runner->detached |= cli_flag(cli, "detach");
+    if (cli_flag(cli, "detach")) {
+        TRY(real_host_split());
+        cli->reporter.detaches = DETACH_WHEN_SET_UP;
+    } else if (!runner->detached) {
+        reporter_route_agent(&cli->reporter, runner->agent_routes);
+    }
+    TRY(error_system(
+        runner->host->ops->readlink(runner->host, "/proc/self/exe", &cli->arena, &runner->program),
+        "find plugrun itself"));
+    real_host_arm_watchdog();
+    return NULL;
+}
+
 static const char *setting(Cli *cli, const char *name) {
     const char *value = host_getenv(cli->runner.host, name);
     return value && *value ? value : NULL;
@@ -84,8 +115,10 @@ void cli_open(Cli *cli) {
     Host *host = real_host();
     catalog_open(&cli->catalog, host);
     reporter_open(&cli->reporter, cli->json);
-    cli->runner =
-        (Runner){.host = host, .loader = &cli->catalog.loader, .observer = &cli->reporter.observer};
+    cli->runner = (Runner){.host = host,
+                           .loader = &cli->catalog.loader,
+                           .observer = &cli->reporter.observer,
+                           .launcher = &process_launcher};
     error_free(find_home(cli)); // opening the store says what is wrong
     cli->catalog.home = cli->runner.home;
 }

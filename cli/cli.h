@@ -18,6 +18,7 @@ typedef struct {
 
 typedef struct {
     Arena arena;
+    const char *name; // of the command
     Strings operands;
     const char *const *command; // what follows `--`
     LIST(GivenOption) options;
@@ -33,13 +34,18 @@ typedef struct {
     const char *name, *usage, *summary;
     const Option *options; // besides --json and --help
     size_t least_operands, most_operands;
+    bool is_hidden;  // only plugrun itself runs it
     bool runs_agent; // it takes `-- CMD...`, and plugrun's own failures exit with 125
     Error *(*run)(Cli *cli);
 } CliCommand;
 
 extern const CliCommand start_command, resume_command, stop_command, teardown_command, gc_command,
     list_command, show_command, events_command, logs_command, path_command, check_command,
-    plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command;
+    plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command,
+    wait_command, attach_command, steer_command, message_command, interrupt_command,
+    release_command, approve_command, deny_command, mcp_command, runner_command;
+
+extern Launcher process_launcher;
 
 void cli_open(Cli *cli);
 void cli_close(Cli *cli);
@@ -49,6 +55,18 @@ const char *cli_option(const Cli *cli, const char *name); // the last one given
 Strings cli_options(Cli *cli, const char *name);
 MUST_CHECK Error *cli_duration(const Cli *cli, const char *name,
                                Millis *duration); // NEVER if not given
+
+// The text itself or, for "-", all of standard input. NULL stays NULL.
+MUST_CHECK Error *cli_text(Cli *cli, const char *given, const char **text);
+
+// For a command that is about to conduct a run, and has not opened the store: acts on --detach.
+MUST_CHECK Error *cli_prepare_run(Cli *cli);
+
+#define RUN_OPTIONS                                                                 \
+    {"prompt", "TEXT", "what to ask the agent; - reads standard input"},            \
+        {"detach", NULL, "return once it is set up, and let it go on by itself"}, { \
+        "rm", NULL, "tear the session down when the agent is done"                  \
+    }
 
 MUST_CHECK Error *cli_absolute(Cli *cli, const char *path, const char **absolute);
 MUST_CHECK Error *cli_open_store(Cli *cli);

@@ -83,15 +83,7 @@ static Error *add_inputs_file(Cli *cli, const char *file, Draft *draft) {
     TRY(error_context(text_of_file(&text), "%s", file));
     TRY(error_context(json_parse(&cli->arena, text, &inputs), "%s", file));
     TRY(error_context(value_check(inputs), "%s", file));
-    bool shaped = value_is(inputs, VALUE_OBJECT);
-    EACH_MEMBER (plug, inputs) {
-        shaped &= value_is(plug->value, VALUE_OBJECT);
-        EACH_MEMBER (input, plug->value)
-            PUSH(&cli->arena, &draft->overrides,
-                 (Override){file, plug->key, input->key, .value = input->value});
-    }
-    return shaped ? NULL
-                  : error_new(E_USAGE, "%s: expected { \"PLUG\": { \"INPUT\": value } }", file);
+    return plan_add_inputs(draft, &cli->arena, file, inputs);
 }
 
 static Error *add_setting(Cli *cli, const char *setting, Draft *draft) {

@@ -1,14 +1,13 @@
 #include "base/json.h"
-#include "cli/cli.h"
+#include "cli/follow.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <unistd.h>
 
-static Error *print_json(void *unused, const Event *event) {
+static void print_json(const Event *event) {
     SCOPED_ARENA(scratch);
     puts(json_print(&scratch, event_to_value(&scratch, event)));
-    return NULL;
 }
 
 // { pause = { reason = "idle" } } shows as reason=idle.
@@ -23,14 +22,31 @@ static void print_details(Arena *arena, const Value *data) {
     }
 }
 
-static Error *print_row(void *unused, const Event *event) {
+static void print_row(const Event *event) {
     SCOPED_ARENA(scratch);
     printf("%5" PRId64 "  %s  %3" PRId64 "  %-*s", event->seq,
            timestamp_text(&scratch, event->time), event->run, value_count(event->data) ? 16 : 0,
            event->type);
     print_details(&scratch, event->data);
     putchar('\n');
+}
+
+typedef struct {
+    Cli *cli;
+    int64_t key, seen;
+} Reading;
+
+static Error *print_event(void *context, const Event *event) {
+    Reading *reading = context;
+    reading->seen = event->seq;
+    (reading->cli->json ? print_json : print_row)(event);
     return NULL;
+}
+
+static Error *print_news(void *context) {
+    Reading *reading = context;
+    Store *store = reading->cli->runner.store;
+    return store->ops->events(store, reading->key, reading->seen, print_event, reading);
 }
 
 static Error *events(Cli *cli) {
@@ -39,14 +55,17 @@ static Error *events(Cli *cli) {
     if (!cli->json)
         puts(styled(&cli->arena, STDOUT_FILENO, BOLD,
                     "  SEQ  TIME                      RUN  TYPE             DETAILS"));
-    return cli->runner.store->ops->events(cli->runner.store, session.key, 0,
-                                          cli->json ? print_json : print_row, NULL);
+    Reading reading = {cli, session.key};
+    if (!cli_flag(cli, "follow"))
+        return print_news(&reading);
+    return follow_run(cli, &session, (Following){print_news, &reading, NEVER, NEVER});
 }
 
 const CliCommand events_command = {
     .name = "events",
     .usage = "ID",
     .summary = "Show a session's journal",
+    .options = (const Option[]){FOLLOW_OPTION, {0}},
     .least_operands = 1,
     .most_operands = 1,
     .run = events,

@@ -52,12 +52,7 @@ static void add_worktree(Writing *writing) {
 }
 
 static bool is_installed(Cli *cli, const char *program) {
-    const char *path = host_getenv(cli->runner.host, "PATH");
-    for (size_t size; path && (size = strcspn(path += strspn(path, ":"), ":")); path += size)
-        if (files_exist(cli->runner.host,
-                        arena_printf(&cli->arena, "%.*s/%s", (int)size, path, program)))
-            return true;
-    return false;
+    return files_find_program(cli->runner.host, "/", program);
 }
 
 static void add_installer(Writing *writing) {

@@ -14,10 +14,12 @@
 #include <unistd.h>
 
 static const CliCommand *const commands[] = {
-    &init_command, &start_command,  &resume_command, &stop_command,  &teardown_command,
-    &gc_command,   &list_command,   &show_command,   &diff_command,  &exec_command,
-    &path_command, &events_command, &logs_command,   &check_command, &plugs_command,
-    &add_command,  &new_command,    &test_command,
+    &init_command,      &start_command,   &resume_command,  &stop_command,  &teardown_command,
+    &gc_command,        &wait_command,    &attach_command,  &steer_command, &message_command,
+    &interrupt_command, &release_command, &approve_command, &deny_command,  &list_command,
+    &show_command,      &diff_command,    &exec_command,    &path_command,  &events_command,
+    &logs_command,      &check_command,   &plugs_command,   &add_command,   &new_command,
+    &test_command,      &mcp_command,     &runner_command,
 };
 
 static const Option common_options[] = {
@@ -41,7 +43,8 @@ static void print_overview(FILE *to) {
     SCOPED_ARENA(scratch);
     Table table = {.arena = &scratch, .indent = 2};
     for (size_t i = 0; i < COUNT(commands); i++)
-        table_add(&table, PLUGRUN_LIST(commands[i]->name, commands[i]->summary));
+        if (!commands[i]->is_hidden)
+            table_add(&table, PLUGRUN_LIST(commands[i]->name, commands[i]->summary));
     fputs("plugrun gives a coding agent, or any command, a place of its own to work in.\n\n"
           "Usage: plugrun COMMAND [OPTIONS]\n\n",
           to);
@@ -143,6 +146,7 @@ static Error *dispatch(Cli *cli, int argc, char **argv, const CliCommand **comma
         return NULL;
     }
     TRY(check_operands(cli, *command));
+    cli->name = (*command)->name;
     cli_open(cli);
     return (*command)->run(cli);
 }
@@ -163,7 +167,7 @@ int main(int argc, char **argv) {
         error = error_system(errno, "write to standard output");
     if (error) {
         reporter_error(&cli.reporter, error);
-        cli.exit_status = command && command->runs_agent ? EXIT_PLUGRUN
+        cli.exit_status = command && command->runs_agent ? exit_status_of(error)
                           : error_is(error, E_USAGE)     ? EXIT_USAGE
                                                          : EXIT_FAILURE;
     }

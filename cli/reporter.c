@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PROGRESS_AFTER = 400, PROGRESS_STEP = 100 };
+enum { PROGRESS_AFTER = 400, PROGRESS_STEP = 100, LONGEST_DETAIL = 200 };
 
 static void print(const char *text) {
     real_host_print(STDERR_FILENO, bytes_of(text));
@@ -89,18 +89,54 @@ static void say_ended(Reporter *reporter, const char *id, const Value *leftovers
 
 static void say_log(Reporter *reporter, const Value *data) {
     const char *level = value_get_text(data, "level"), *plug = value_get_text(data, "plug");
+    const char *child = value_get_text(data, "child");
     bool plain = text_equal(level, "info");
     if (!text_equal(level, "debug"))
-        reporter_say(reporter, plain ? DIM : YELLOW, "%s%s%s%s", plug ? plug : "", plug ? ": " : "",
+        reporter_say(reporter, plain ? DIM : YELLOW, "%s%s%s%s%s%s", child ? child : "",
+                     child ? ": " : "", plug ? plug : "", plug ? ": " : "",
                      plain                       ? ""
                      : text_equal(level, "warn") ? "warning: "
                                                  : "error: ",
                      value_get_text(data, "message"));
 }
 
-static void on_event(Observer *observer, const Session *session, const Event *event) {
+static const char *field(Arena *arena, const Value *data, const char *name) {
+    const Value *value = value_get(data, name);
+    return value ? text_cut(arena, harmless(arena, json_plain(arena, value), false), LONGEST_DETAIL)
+                 : "";
+}
+
+static void say_agent_event(Reporter *reporter, const char *id, const char *type,
+                            const Value *data) {
     SCOPED_ARENA(scratch);
-    Reporter *reporter = (Reporter *)observer;
+    Arena *arena = &scratch;
+    if (text_equal(type, "tool.started"))
+        reporter_say(reporter, DIM, "%s %s", field(arena, data, "name"),
+                     field(arena, data, "input"));
+    else if (text_equal(type, "permission.requested"))
+        reporter_say(reporter, YELLOW, "the agent asks to use %s %s", field(arena, data, "tool"),
+                     field(arena, data, "input"));
+    else if (text_equal(type, "permission.decided"))
+        reporter_say(reporter, YELLOW, "%s by the %s",
+                     value_true(value_get(data, "allowed")) ? "allowed" : "denied",
+                     text_equal(value_get_text(data, "by"), "config")
+                         ? "config's `permissions` and `allow`"
+                         : "operator");
+    else if (text_equal(type, "agent.retrying"))
+        reporter_say(reporter, YELLOW, "%s; trying again in %s",
+                     field(arena, value_get(data, "error"), "message"),
+                     duration_text(arena, value_integer(value_get(data, "delay"))));
+    else if (text_equal(type, "agent.finished") && value_get(data, "again"))
+        reporter_say(reporter, DIM, "the agent had finished already; give it more with --prompt");
+    else if (text_equal(type, "session.held"))
+        reporter_say(reporter, YELLOW, "%s is on hold until `plugrun release %s`", id, id);
+    else if (text_equal(type, "child.started") || text_equal(type, "child.finished"))
+        reporter_say(reporter, DIM, "child %s is %s", field(arena, data, "child"),
+                     value_get(data, "status") ? field(arena, data, "status") : "started");
+}
+
+static void say_event(Reporter *reporter, const Session *session, const Event *event) {
+    SCOPED_ARENA(scratch);
     const char *type = event->type, *plug = value_get_text(event->data, "plug");
     const Value *data = event->data;
     if (reporter->json && event->seq)
@@ -132,12 +168,40 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
         say_finished(reporter, session->id, data);
     } else if (text_equal(type, "session.ended")) {
         say_ended(reporter, session->id, value_get(data, "leftovers"));
+    } else {
+        say_agent_event(reporter, session->id, type, data);
     }
+}
+
+static bool is_time_to_detach(const Reporter *reporter, const char *type) {
+    if (reporter->detaches == DETACH_WHEN_BEGUN)
+        return text_equal(type, "run.started");
+    return reporter->detaches == DETACH_WHEN_SET_UP &&
+           text_index(
+               PLUGRUN_LIST("agent.started", "agent.resumed", "session.held", "child.awaited"),
+               type) >= 0;
+}
+
+static void on_event(Observer *observer, const Session *session, const Event *event) {
+    Reporter *reporter = (Reporter *)observer;
+    if (reporter->detaches == DETACH_NEVER || reporter->detaches == DETACH_WHEN_SET_UP)
+        say_event(reporter, session, event);
+    if (!event->seq || !is_time_to_detach(reporter, event->type))
+        return;
+    if (reporter->detaches == DETACH_WHEN_SET_UP)
+        reporter_say(reporter, DIM,
+                     "%s is running; `plugrun logs %s --follow`, `attach`, `wait` or `stop` it",
+                     session->id, session->id);
+    reporter->detaches = DETACHED;
+    observer->progress = NULL;
+    real_host_detach();
 }
 
 static int on_output(Observer *observer, Stream stream, Bytes bytes) {
     Reporter *reporter = (Reporter *)observer;
     int descriptor = stream == STREAM_OUT ? STDOUT_FILENO : STDERR_FILENO;
+    if (reporter->detaches == DETACHED)
+        return 0;
     clear_progress(reporter);
     if (stream == STREAM_ERR || reporter->one_stream)
         reporter->mid_line = bytes.data[bytes.size - 1] != '\n';

@@ -4,8 +4,11 @@
 #include "cli/style.h"
 #include "runner/runner.h"
 
+typedef enum { DETACH_NEVER, DETACH_WHEN_SET_UP, DETACH_WHEN_BEGUN, DETACHED } Detaching;
+
 typedef struct {
     Observer observer;
+    Detaching detaches;
     bool json;        // every event as a line, in place of words
     bool announce_id; // the user does not know it yet
     bool one_stream;  // standard output and error go to the same place

@@ -11,9 +11,9 @@ static Error *resume(Cli *cli) {
     };
     Session session;
     Outcome outcome;
+    TRY(cli_text(cli, cli_option(cli, "prompt"), &options.prompt));
+    TRY(cli_prepare_run(cli));
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
-    reporter_route_agent(&cli->reporter, cli->runner.agent_routes);
-    real_host_arm_watchdog();
     real_host_catch_signals();
     TRY(lifecycle_resume(&cli->runner, &session, &options, &outcome));
     cli->exit_status = outcome.exit_status;
@@ -26,7 +26,7 @@ const CliCommand resume_command = {
     .summary = "Run the agent again in a paused or crashed session",
     .options =
         (const Option[]){{"reload", NULL, "take today's code of its plugs, with the frozen inputs"},
-                         {"rm", NULL, "tear the session down when the agent is done"},
+                         RUN_OPTIONS,
                          {"skip", "ID", "leave this plug out of this run; may be repeated"},
                          {0}},
     .least_operands = 1,

@@ -54,6 +54,18 @@ static void print_runs(Arena *arena, const Value *runs) {
     table_print(&table, stdout);
 }
 
+static void print_requests(Arena *arena, const Value *asking) {
+    Table table = {.arena = arena};
+    table_add_header(&table, PLUGRUN_LIST("REQUEST", "TO USE", "WITH"));
+    EACH_MEMBER (each, asking) {
+        const char *input = value_get_text(each->value, "input");
+        table_add(&table, PLUGRUN_LIST(json_plain(arena, value_get(each->value, "request")),
+                                       value_get_text(each->value, "tool"), input ? input : ""));
+    }
+    putchar('\n');
+    table_print(&table, stdout);
+}
+
 static Error *show(Cli *cli) {
     Session session;
     const Value *description = NULL;
@@ -66,6 +78,8 @@ static Error *show(Cli *cli) {
     print_facts(&cli->arena, description);
     print_outputs(&cli->arena, value_get(description, "outputs"));
     print_runs(&cli->arena, value_get(description, "runs"));
+    if (value_get(description, "asking"))
+        print_requests(&cli->arena, value_get(description, "asking"));
     return NULL;
 }
 

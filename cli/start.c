@@ -1,5 +1,6 @@
 #include "cli/config.h"
 #include "host/real.h"
+#include "runner/agent/probe.h"
 #include "runner/lifecycle.h"
 #include "runner/session_id.h"
 
@@ -9,13 +10,14 @@ static Error *start(Cli *cli) {
     Plan plan;
     Outcome outcome;
     TRY(id ? session_id_check(id) : NULL);
-    real_host_arm_watchdog();
+    TRY(cli_text(cli, cli_option(cli, "prompt"), &options.prompt));
+    TRY(cli_prepare_run(cli));
     TRY(config_load(cli, &plan));
     plan.fresh = cli_flag(cli, "fresh");
+    real_host_catch_signals();
+    TRY(probe_agents(&cli->runner, &plan));
     TRY(cli_open_store(cli));
     cli->reporter.announce_id = !id;
-    reporter_route_agent(&cli->reporter, cli->runner.agent_routes);
-    real_host_catch_signals();
     TRY(lifecycle_start(&cli->runner, &plan, id, &options, &outcome));
     cli->exit_status = outcome.exit_status;
     return NULL;
@@ -28,7 +30,7 @@ const CliCommand start_command = {
     .options =
         (const Option[]){
             CONFIG_OPTIONS,
-            {"rm", NULL, "tear the session down when the agent is done"},
+            RUN_OPTIONS,
             {"fresh", NULL, "do not bring back the work that an earlier session of this id saved"},
             {"keep", NULL, "keep the session even if its set-up fails"},
             {0}},

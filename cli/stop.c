@@ -1,5 +1,5 @@
+#include "runner/stop.h"
 #include "cli/cli.h"
-#include "runner/lifecycle.h"
 #include "runner/recovery.h"
 
 static Error *stop(Cli *cli) {
@@ -7,7 +7,7 @@ static Error *stop(Cli *cli) {
     const Value *description = NULL;
     bool was_live = false;
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
-    TRY(lifecycle_stop(&cli->runner, &session, &was_live));
+    TRY(session_stop(&cli->runner, &session, &was_live));
     if (session.status == STATUS_CRASHED)
         TRY(recovery_settle(&cli->runner, &session));
     TRY(cli_describe(cli, session.key, true, &description));

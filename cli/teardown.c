@@ -2,6 +2,7 @@
 
 #include "host/real.h"
 #include "runner/lifecycle.h"
+#include "runner/stop.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ static Error *tear_down(Teardown *teardown, Outcome *outcome) {
     bool was_live = false;
     TRY(cli_open_store(cli));
     if (teardown->stop_first)
-        TRY(lifecycle_stop(&cli->runner, session, &was_live));
+        TRY(session_stop(&cli->runner, session, &was_live));
     Error *error =
         lifecycle_teardown(&cli->runner, session, &teardown->options, teardown->by_gc, outcome);
     if (teardown->by_gc && (error_is(error, E_SESSION_BUSY) || error_is(error, E_NO_SESSION))) {

@@ -4,6 +4,7 @@
 #include "base/text.h"
 
 #include <errno.h>
+#include <string.h>
 
 bool files_exist(Host *host, const char *path) {
     FileInfo info;
@@ -20,9 +21,23 @@ bool files_is_link(Host *host, const char *path) {
     return host->ops->stat(host, path, false, &info) == 0 && info.kind == FILE_LINK;
 }
 
+bool files_find_program(Host *host, const char *cwd, const char *program) {
+    SCOPED_ARENA(scratch);
+    const char *path = host_getenv(host, "PATH");
+    if (strchr(program, '/'))
+        return files_exist(host, path_resolve(&scratch, cwd, program));
+    path = path ? path : "/bin:/usr/bin";
+    for (size_t size; (size = strcspn(path += strspn(path, ":"), ":")); path += size)
+        if (files_exist(host,
+                        path_resolve(&scratch, cwd,
+                                     arena_printf(&scratch, "%.*s/%s", (int)size, path, program))))
+            return true;
+    return false;
+}
+
 Error *files_read(Host *host, Arena *arena, const char *path, Bytes *contents) {
     SCOPED_BUFFER(buffer);
-    int failure = host->ops->read(host, path, FILES_READ_LIMIT, &buffer);
+    int failure = host->ops->read(host, path, 0, FILES_READ_LIMIT, &buffer);
     if (failure == EFBIG)
         return error_new(E_LIMIT, "read %s: it is over %d MiB", path, FILES_READ_LIMIT >> 20);
     TRY(error_system(failure, "read %s", path));

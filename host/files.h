@@ -9,6 +9,9 @@ bool files_exist(Host *host, const char *path); // a broken link does
 bool files_is_folder(Host *host, const char *path);
 bool files_is_link(Host *host, const char *path);
 
+// By its path from `cwd` or, if its name has no slash, along $PATH.
+bool files_find_program(Host *host, const char *cwd, const char *program);
+
 MUST_CHECK Error *files_read(Host *host, Arena *arena, const char *path, Bytes *contents);
 MUST_CHECK Error *files_write(Host *host, const char *path, Bytes contents, WriteOptions options);
 MUST_CHECK Error *files_list(Host *host, Arena *arena, const char *path, Strings *sorted_names);

@@ -50,6 +50,25 @@ typedef struct {
     char text[IDENTITY_SIZE];
 } Identity;
 
+enum { CHANNEL_ROOM = 256 << 10 };
+
+// Bytes in both directions: a socket, or a command's pipes or terminal. `wait` adds what arrives
+// to `input`, until that holds CHANNEL_ROOM; its owner takes away what it has used.
+typedef struct {
+    Buffer input;
+    size_t unsent;
+    bool ended; // nothing more will arrive
+} Channel;
+
+// Whether a command's standard input and output are a channel. A terminal has its errors too.
+typedef enum { TALK_NOT, TALK_BY_PIPES, TALK_BY_TERMINAL } Talk;
+
+typedef struct {
+    int rows, columns;
+} ScreenSize;
+
+#define USUAL_SCREEN ((ScreenSize){24, 80})
+
 // A command and all its descendants. The back end fills this in while `wait` runs.
 typedef struct {
     Identity identity;
@@ -59,6 +78,7 @@ typedef struct {
     bool gone;    // no descendant is left either
     int code, signal;
     int restarts;
+    Channel *channel; // if it talks; it goes when the process is released
 } Process;
 
 typedef enum { RESTART_NEVER, RESTART_ON_FAILURE, RESTART_ALWAYS } Restart;
@@ -71,6 +91,7 @@ typedef struct {
     const char *cwd;
     Bytes input;
     bool inherit_input;
+    Talk talk;
     Route routes[STREAM_COUNT];
     bool terminal; // may use the terminal, and gets the signals of its keys
     bool finishes; // starts with SIGTERM blocked
@@ -111,7 +132,7 @@ typedef struct {
     // Never follows a link or enters a mount. `obstacle` gets the path that it failed on.
     int (*remove)(Host *, const char *path, bool recursive, Buffer *obstacle);
     int (*stat)(Host *, const char *path, bool follow, FileInfo *info);
-    int (*read)(Host *, const char *path, size_t limit, Buffer *contents);
+    int (*read)(Host *, const char *path, int64_t from, size_t limit, Buffer *contents);
     int (*write)(Host *, const char *path, Bytes contents, WriteOptions options);
     int (*list)(Host *, const char *path, Arena *arena, Strings *names);
     int (*rename)(Host *, const char *from, const char *to);
@@ -140,11 +161,20 @@ typedef struct {
     bool (*this_boot)(Host *, const Identity *identity);
     int (*interrupt)(Host *, const Identity *runner);
 
+    // A local socket that only its owner can reach. Hanging up the listener removes it.
+    int (*listen)(Host *, const char *path, Channel **listener);
+    Channel *(*accept)(Host *, Channel *listener); // NULL if nobody is calling
+    int (*connect)(Host *, const char *path, Channel **channel);
+    // Never blocks, and drops what the other end is not there for. Empty bytes end the sending.
+    void (*send)(Host *, Channel *channel, Bytes bytes);
+    void (*resize)(Host *, Channel *terminal, ScreenSize size);
+    void (*hang_up)(Host *, Channel *channel); // NULL will do
+
     int (*port_in_use)(Host *, int port); // EADDRINUSE if it is
     bool (*connects)(Host *, const char *name, int port, Millis patience);
     Error *(*http)(Host *, const HttpRequest *request, HttpResponse *response);
 
-    // Returns when a process or a signal has news, or at `deadline` on the steady clock.
+    // Returns when a process, a channel or a signal has news, or at `deadline` on the steady clock.
     void (*wait)(Host *, Millis deadline);
     int (*interrupted)(Host *); // the signal that asked plugrun to stop, or 0
     // Names the code that is about to run, and ends plugrun if it is not back within `limit`.

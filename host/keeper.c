@@ -6,6 +6,7 @@
 #include "host/terminal.h"
 
 #include <poll.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -76,6 +77,8 @@ static _Noreturn void become_command(const Keeper *keeper, bool own_session, int
     for (int i = 0; i < 3; i++)
         if (keeper->descriptors.stdio[i] >= 0)
             dup2(keeper->descriptors.stdio[i], i);
+    if (spec->talk == TALK_BY_TERMINAL)
+        ioctl(STDIN_FILENO, TIOCSCTTY, 0);
     if (!spec->inherit_input)
         close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     real_signals_reset();

@@ -2,11 +2,17 @@
 #include "host/memory_parts.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define RUNNER_PREFIX "runner "
 
 bool memory_host_is_dead(const MemoryHost *host) {
-    return host->killed && host->killed == host->actor;
+    const MemoryThread *thread = host->running;
+    return (host->killed && host->killed == host->actor) ||
+           (thread && thread->dead && thread->actor == host->actor);
 }
 
 bool memory_step_begin(MemoryHost *host) {
@@ -20,12 +26,25 @@ void memory_step_end(MemoryHost *host, StepPhase phase) {
         host->on_step(host->context, phase);
 }
 
+void memory_drop_holdings(MemoryHost *host, int actor) {
+    memory_end_processes(host, actor);
+    memory_cut_channels(host, actor);
+    EACH (lock, &host->locks)
+        if (lock->holder == actor)
+            lock->holder = 0;
+    host->news++;
+}
+
+void memory_host_kill_actor(MemoryHost *host, int actor) {
+    MemoryThread *thread = memory_thread_of(host, actor);
+    if (thread)
+        thread->dead = true;
+    memory_drop_holdings(host, actor);
+}
+
 void memory_host_kill(MemoryHost *host) {
     host->killed = host->actor;
-    memory_end_processes(host);
-    EACH (lock, &host->locks)
-        if (lock->holder == host->actor)
-            lock->holder = 0;
+    memory_host_kill_actor(host, host->actor);
 }
 
 static int memory_lock(Host *any, const char *path, int64_t slot, LockAction action) {
@@ -51,7 +70,8 @@ static int64_t memory_micros(Host *host) {
 }
 
 static Millis memory_steady(Host *host) {
-    return memory_of(host)->micros / 1000 - MEMORY_EPOCH;
+    const MemoryThread *thread = memory_of(host)->running;
+    return memory_of(host)->micros / 1000 - MEMORY_EPOCH + (thread ? thread->lead : 0);
 }
 
 static const char *const *memory_environment(Host *host) {
@@ -74,22 +94,30 @@ static int memory_pid(Host *host) {
 
 static Identity memory_self(Host *host) {
     Identity identity;
-    snprintf(identity.text, sizeof identity.text, "runner %d", memory_pid(host));
+    snprintf(identity.text, sizeof identity.text, RUNNER_PREFIX "%d", memory_pid(host));
     return identity;
 }
 
-// It has no reboots, no signals, and no way to stop C code that does not return.
-
-static bool memory_this_boot(Host *host, const Identity *identity) {
-    return true;
-}
-
-static int memory_interrupt(Host *host, const Identity *runner) {
-    return ESRCH;
+static int memory_interrupt(Host *any, const Identity *runner) {
+    MemoryHost *host = memory_of(any);
+    MemoryThread *thread =
+        memory_thread_of(host, (int)strtol(runner->text + strlen(RUNNER_PREFIX), NULL, 10));
+    if (!thread || thread->dead || memory_host_is_dead(host))
+        return ESRCH;
+    thread->interruption = SIGTERM;
+    host->news++;
+    return 0;
 }
 
 static int memory_interrupted(Host *host) {
-    return 0;
+    const MemoryThread *thread = memory_of(host)->running;
+    return !thread ? 0 : thread->dead ? SIGKILL : thread->interruption;
+}
+
+// It has no reboots, and no way to stop C code that does not return.
+
+static bool memory_this_boot(Host *host, const Identity *identity) {
+    return true;
 }
 
 static void memory_watch(Host *host, const char *who, Millis limit, const char *blame) {
@@ -114,10 +142,11 @@ MemoryHost *memory_host_new(uint64_t seed) {
     memory_add_file_ops(ops);
     memory_add_process_ops(ops);
     memory_add_net_ops(ops);
+    memory_add_channel_ops(ops);
     host->host.ops = ops;
     host->micros = MEMORY_EPOCH * 1000;
     host->random_state = seed;
-    host->actor = 1;
+    host->actor = host->last_actor = 1;
     host->calls = value_array(&host->arena);
     host->requests = value_array(&host->arena);
     host->root = memory_node_new(host, FILE_FOLDER, 0755);
@@ -125,6 +154,8 @@ MemoryHost *memory_host_new(uint64_t seed) {
 }
 
 void memory_host_free(MemoryHost *host) {
+    memory_host_kill_threads(host);
+    memory_free_channels(host);
     memory_node_free(host->root);
     error_free(host->unscripted);
     arena_free(&host->arena);

@@ -22,6 +22,8 @@ typedef enum { STEP_COMING, STEP_DONE, STEP_RECORDED } StepPhase;
 
 typedef struct MemoryNode MemoryNode;
 typedef struct MemoryProcess MemoryProcess;
+typedef struct MemoryChannel MemoryChannel;
+typedef struct MemoryThread MemoryThread;
 
 typedef struct {
     const char *const *pattern;
@@ -50,8 +52,17 @@ typedef struct MemoryHost {
     Value *calls, *requests;
     Error *unscripted; // the first command that no rule matched
 
+    MemoryProcess *starting; // while its script runs
+
+    LIST(MemoryChannel *) channels; // that are open
     LIST(MemoryLock) locks;
-    int actor; // who is acting: locks and processes are theirs
+    int actor, last_actor; // who is acting: locks, channels and processes are theirs
+
+    LIST(MemoryThread *) threads; // once there is more than one; the first is the caller's own
+    MemoryThread *running;
+    uint64_t news;                  // counts what a waiting thread may want to look at
+    void (*on_turn)(void *context); // a thread is about to go on; may be NULL
+    void *turn_context;
 
     // Called before and after each change to the world, unless NULL. It may kill the actor.
     void (*on_step)(void *context, StepPhase phase);
@@ -72,6 +83,21 @@ void memory_host_script(MemoryHost *host, const char *const *pattern, MemoryScri
 void memory_host_route(MemoryHost *host, const char *method, const char *url, MemoryScript *script,
                        void *context);
 const Value *memory_host_running(MemoryHost *host, Arena *arena); // the calls that have not ended
+
+// For a script: the command's own end of its channel, or NULL if it does not talk. The command
+// exits when its input ends, or when `memory_host_exit` says so.
+Channel *memory_host_far_end(MemoryHost *host);
+void memory_host_exit(MemoryHost *host, Channel *far_end, int code);
+
+// Has a new actor run `body` on a thread of its own, and returns its number, which is also its pid.
+// One thread goes at a time, in a fixed order, and only waiting gives the turn away.
+int memory_host_start(MemoryHost *host, void (*body)(void *), void *argument);
+
+// For the first thread. Lets the others go on until none can before `deadline`, with the clock
+// jumping to whatever is due, or until one has news. False if nothing happened.
+bool memory_host_let_run(MemoryHost *host, Millis deadline);
+void memory_host_kill_actor(MemoryHost *host, int actor); // its thread unwinds, without effect
+void memory_host_kill_threads(MemoryHost *host);
 
 // As kill -9 does: the actor's locks go, and so do its processes, but for those that outlive it.
 void memory_host_kill(MemoryHost *host);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <string.h>
+#include <sys/param.h>
 
 enum { UMASK = 022, USUAL_FILE = 0666, LINK_MODE = 0777, FOLDER_BITS = 01777, ALL_BITS = 07777 };
 
@@ -78,13 +79,14 @@ static int memory_stat(Host *host, const char *path, bool follow, FileInfo *info
     return 0;
 }
 
-static int memory_read(Host *host, const char *path, size_t limit, Buffer *contents) {
+static int memory_read(Host *host, const char *path, int64_t from, size_t limit, Buffer *contents) {
     MemoryNode *node = NULL;
     CHECK(find_node(host, path, true, &node));
     FAIL_IF(!memory_may(memory_of(host), node, MAY_READ), EACCES);
     FAIL_IF(is_folder(node), EISDIR);
-    FAIL_IF(contents->size + node->contents.size > limit, EFBIG);
-    buffer_add(contents, node->contents.data, node->contents.size);
+    size_t skipped = MIN((size_t)from, node->contents.size), size = node->contents.size - skipped;
+    FAIL_IF(contents->size + size > limit, EFBIG);
+    buffer_add(contents, buffer_text(&node->contents) + skipped, size);
     return 0;
 }
 
@@ -120,7 +122,7 @@ static int memory_write(Host *host, const char *path, Bytes contents, WriteOptio
 static int memory_copy(Host *host, const char *from, const char *to) {
     SCOPED_BUFFER(contents);
     MemoryNode *source = NULL, *copy = NULL;
-    CHECK(memory_read(host, from, SIZE_MAX, &contents));
+    CHECK(memory_read(host, from, 0, SIZE_MAX, &contents));
     CHECK(find_node(host, from, true, &source));
     CHECK(open_for_writing(memory_of(host), to, (WriteOptions){0}, &copy));
     buffer_add(&copy->contents, contents.data, contents.size);

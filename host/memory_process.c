@@ -20,8 +20,16 @@ struct MemoryProcess {
     MemoryAnswer answer;
     Millis exits_at;
     int actor;
+    const MemoryThread *thread; // that hears of it
+    Channel *far_end;
+    MemoryHost *host;
     bool has_spoken, released;
 };
+
+// NULL for the first, which it is even before there are others.
+static const MemoryThread *own_thread(const MemoryHost *host) {
+    return host->running && host->running->body ? host->running : NULL;
+}
 
 void memory_host_script(MemoryHost *host, const char *const *pattern, MemoryScript *script,
                         void *context) {
@@ -72,11 +80,15 @@ static void speak(MemoryProcess *process) {
     if (process->has_spoken)
         return;
     process->has_spoken = true;
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++)
-        if (streams[stream].size)
+    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+        bool by_channel = spec->talk == TALK_BY_TERMINAL || (spec->talk && stream == STREAM_OUT);
+        if (by_channel)
+            buffer_add(&process->shown.channel->input, streams[stream].data, streams[stream].size);
+        else if (streams[stream].size)
             spec->on_output(spec->context,
                             spec->routes[stream] == ROUTE_MERGED ? STREAM_OUT : stream,
                             streams[stream]);
+    }
 }
 
 static void finish(MemoryProcess *process, int code, int signal) {
@@ -85,12 +97,19 @@ static void finish(MemoryProcess *process, int code, int signal) {
         return;
     for (Stream stream = 0; stream < STREAM_COUNT && !process->released; stream++)
         process->spec.on_output(process->spec.context, stream, (Bytes){"", 0});
-    *shown = (Process){shown->identity, shown->pid, true, true, true, signal ? -1 : code, signal};
+    shown->exited = shown->drained = shown->gone = true;
+    shown->code = signal ? -1 : code;
+    shown->signal = signal;
+    if (process->far_end) {
+        memory_channel_cut(process->host, process->far_end);
+        process->far_end->ended = true;
+    }
 }
 
 // Returns whether there was any news.
 static bool catch_up(MemoryProcess *process, Millis now) {
-    bool due = !process->shown.gone && process->exits_at <= now;
+    bool due = !process->shown.gone &&
+               (process->exits_at <= now || (process->far_end && process->far_end->ended));
     bool news = due || (!process->has_spoken && !process->released);
     if (!process->released)
         speak(process);
@@ -99,9 +118,28 @@ static bool catch_up(MemoryProcess *process, Millis now) {
     return news;
 }
 
+Channel *memory_host_far_end(MemoryHost *host) {
+    return host->starting ? host->starting->far_end : NULL;
+}
+
+void memory_host_exit(MemoryHost *host, Channel *far_end, int code) {
+    EACH (process, &host->processes) {
+        if ((*process)->far_end == far_end) {
+            (*process)->answer.code = code;
+            (*process)->exits_at = 0;
+        }
+    }
+    host->news++;
+}
+
 static Error *run_script(MemoryHost *host, const MemoryRule *rule, MemoryProcess *process) {
     MemoryAnswer *answer = &process->answer;
-    TRY(rule->script(rule->context, process->call, answer));
+    if (process->spec.talk)
+        process->shown.channel = memory_channel_pair(host, &process->far_end);
+    host->starting = process;
+    Error *error = rule->script(rule->context, process->call, answer);
+    host->starting = NULL;
+    TRY(error);
     answer->out.data = arena_copy(&host->arena, answer->out.data, answer->out.size);
     answer->err.data = arena_copy(&host->arena, answer->err.data, answer->err.size);
     process->exits_at = answer->delay == NEVER ? NEVER : host_steady(&host->host) + answer->delay;
@@ -130,6 +168,8 @@ static Error *memory_spawn(Host *any, const ProcessSpec *spec, Process **spawned
         .spec = *spec,
         .call = describe_call(&host->arena, spec),
         .actor = host->actor,
+        .thread = own_thread(host),
+        .host = host,
     };
     MemoryRule rule = {0};
     EACH (each, &host->rules)
@@ -158,6 +198,7 @@ static void memory_stop(Host *host, Process *process) {
 static void memory_release(Host *host, Process *shown) {
     MemoryProcess *process = (MemoryProcess *)shown;
     process->released = true;
+    host->ops->hang_up(host, shown->channel);
     if (!process->spec.outlives)
         finish(process, 0, SIGTERM);
 }
@@ -184,26 +225,35 @@ static bool memory_end(Host *host, const Identity *identity, Millis grace,
     return true;
 }
 
-static void memory_wait(Host *any, Millis deadline) {
-    MemoryHost *host = memory_of(any);
-    Millis now = host_steady(any), next_exit = NEVER;
+// A thread hears only of its own processes, as a runner does.
+static bool catch_up_all(MemoryHost *host, Millis *next_exit) {
+    const MemoryThread *thread = own_thread(host);
     bool news = false;
-    EACH (process, &host->processes) {
-        news |= catch_up(*process, now);
-        next_exit = (*process)->shown.gone ? next_exit : MIN(next_exit, (*process)->exits_at);
+    *next_exit = NEVER;
+    EACH (each, &host->processes) {
+        MemoryProcess *process = *each;
+        if (process->thread != thread)
+            continue;
+        news |= catch_up(process, host_steady(&host->host));
+        *next_exit = process->shown.gone ? *next_exit : MIN(*next_exit, process->exits_at);
     }
-    if (news || MIN(deadline, next_exit) == NEVER)
-        return;
-    // Only looking takes a moment too, or a loop that waits for a process that way would never end.
-    Millis then = MIN(MAX(deadline, now + (next_exit != NEVER)), next_exit);
-    host->micros += (then - now) * 1000;
-    EACH (process, &host->processes)
-        catch_up(*process, then);
+    return news;
 }
 
-void memory_end_processes(MemoryHost *host) {
+static void memory_wait(Host *any, Millis deadline) {
+    MemoryHost *host = memory_of(any);
+    Millis next_exit;
+    if (catch_up_all(host, &next_exit))
+        return;
+    // Only looking takes a moment too, or a loop that waits for a process that way would never end.
+    Millis soonest = host_steady(any) + (next_exit != NEVER);
+    memory_wait_until(host, MIN(MAX(deadline, soonest), next_exit));
+    catch_up_all(host, &next_exit);
+}
+
+void memory_end_processes(MemoryHost *host, int actor) {
     EACH (process, &host->processes) {
-        if ((*process)->actor != host->actor)
+        if ((*process)->actor != actor)
             continue;
         (*process)->released = true;
         if (!(*process)->spec.outlives)

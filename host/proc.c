@@ -175,7 +175,7 @@ static bool carries(const Proc *proc, const void *environment_entry) {
     SCOPED_BUFFER(environment);
     char path[32];
     snprintf(path, sizeof path, "/proc/%ld/environ", proc->pid);
-    real_read(NULL, path, LARGEST_ENVIRONMENT, &environment);
+    real_read(NULL, path, 0, LARGEST_ENVIRONMENT, &environment);
     for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1)
         if (text_equal(environment.data + at, environment_entry))
             return true;

@@ -15,11 +15,22 @@ void real_host_arm_watchdog(void);
 // From now on INT, TERM and HUP only set `interrupted`, and a second one exits at once.
 void real_host_catch_signals(void);
 
+int real_host_read(int descriptor, size_t limit, Buffer *contents); // to its end
+
 // Writes everything to a descriptor, unless plugrun is told to stop while its reader is stalled.
 int real_host_print(int descriptor, Bytes bytes);
 
 // Runs `task` in a copy of this process, which may crash. Returns its status as a shell would.
 int real_host_isolate(int (*task)(void *), void *context);
+
+// Starts this program again, in a session of its own and with no tie to this process but a channel
+// from its standard error.
+MUST_CHECK Error *real_host_launch(const char *const *argv, Channel **errors);
+
+// Goes on in a copy of this process. The original passes signals on to it, and exits with the
+// copy's status: or with 0, once the copy has called `real_host_detach`.
+MUST_CHECK Error *real_host_split(void);
+void real_host_detach(void); // lets go of the terminal and the standard streams
 
 // Lets such objects find plugrun's functions, when plugrun is itself a library that Lua loaded.
 void real_host_share_symbols(void);

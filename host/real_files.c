@@ -9,7 +9,7 @@
 
 enum { READ_STEP = 16 * 1024 };
 
-int descriptor_read_all(int descriptor, size_t limit, Buffer *contents) {
+int real_host_read(int descriptor, size_t limit, Buffer *contents) {
     for (;;) {
         char *room = buffer_reserve(contents, READ_STEP);
         ssize_t size = read(descriptor, room, contents->capacity - contents->size - 1);
@@ -76,11 +76,13 @@ int real_stat(Host *host, const char *path, bool follow, FileInfo *info) {
     return 0;
 }
 
-int real_read(Host *host, const char *path, size_t limit, Buffer *contents) {
+int real_read(Host *host, const char *path, int64_t from, size_t limit, Buffer *contents) {
     int file = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     if (file < 0)
         return errno;
-    int failure = descriptor_read_all(file, limit, contents);
+    if (from)
+        lseek(file, from, SEEK_SET);
+    int failure = real_host_read(file, limit, contents);
     close(file);
     return failure;
 }

@@ -54,6 +54,7 @@ static void on_deadline(uv_timer_t *handle) {
 
 void real_wait(Host *host, Millis deadline) {
     uv_update_time(real_loop());
+    real_channels_listen_again();
     Millis remaining = deadline - real_steady(host);
     if (deadline != NEVER)
         uv_timer_start(&timer, on_deadline, remaining > 0 ? (uint64_t)remaining : 0, 0);

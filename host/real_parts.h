@@ -28,7 +28,7 @@ void real_signals_reset(void); // for a child that is about to exec
 int real_mkdir(Host *, const char *path, unsigned mode);
 int real_remove(Host *, const char *path, bool recursive, Buffer *obstacle);
 int real_stat(Host *, const char *path, bool follow, FileInfo *info);
-int real_read(Host *, const char *path, size_t limit, Buffer *contents);
+int real_read(Host *, const char *path, int64_t from, size_t limit, Buffer *contents);
 int real_write(Host *, const char *path, Bytes contents, WriteOptions options);
 int real_list(Host *, const char *path, Arena *arena, Strings *names);
 int real_rename(Host *, const char *from, const char *to);
@@ -42,9 +42,19 @@ void real_age_files(Host *, int64_t micros);
 int real_lock(Host *, const char *path, int64_t slot, LockAction action);
 void real_locks_close(void);
 
-int descriptor_read_all(int descriptor, size_t limit, Buffer *contents);
 int descriptor_write_all(int descriptor, Bytes bytes);
 int descriptor_in_memory(const char *name, Bytes contents); // -1 with errno set on failure
+
+// real_channels.c
+Channel *real_channel_open(int reading, int writing); // takes both over; they may be the same
+void real_channels_listen_again(void);
+int real_socket_connect(const char *path, int flags); // -1 with errno set on failure
+int real_listen(Host *, const char *path, Channel **listener);
+Channel *real_accept(Host *, Channel *listener);
+int real_connect(Host *, const char *path, Channel **channel);
+void real_send(Host *, Channel *channel, Bytes bytes);
+void real_resize(Host *, Channel *terminal, ScreenSize size);
+void real_hang_up(Host *, Channel *channel);
 
 // real_net.c and real_http.c
 int real_port_in_use(Host *, int port);

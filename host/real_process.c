@@ -3,6 +3,7 @@
 #include "host/proc.h"
 #include "host/real_parts.h"
 
+#include <pty.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -102,6 +103,43 @@ static void watch_all(RealProcess *process) {
     }
 }
 
+static int open_terminal(RealProcess *process, KeeperDescriptors *theirs) {
+    struct winsize size = {(uint16_t)USUAL_SCREEN.rows, (uint16_t)USUAL_SCREEN.columns};
+    int ours, *stdio = theirs->stdio;
+    if (openpty(&ours, stdio, NULL, NULL, &size) < 0)
+        return errno;
+    fcntl(ours, F_SETFD, FD_CLOEXEC);
+    fcntl(stdio[0], F_SETFD, FD_CLOEXEC);
+    process->shown.channel = real_channel_open(ours, ours);
+    for (int i = 1; i <= STDERR_FILENO; i++)
+        if ((stdio[i] = fcntl(stdio[0], F_DUPFD_CLOEXEC, STDERR_FILENO + 1)) < 0)
+            return errno;
+    return 0;
+}
+
+static int open_pipes(RealProcess *process, KeeperDescriptors *theirs) {
+    int input[2], output[2];
+    if (pipe2(input, O_CLOEXEC) < 0)
+        return errno;
+    theirs->stdio[0] = input[0];
+    int failure = errno_of(pipe2(output, O_CLOEXEC));
+    if (failure) {
+        close(input[1]);
+        return failure;
+    }
+    theirs->stdio[1] = output[1];
+    process->shown.channel = real_channel_open(output[0], input[1]);
+    return 0;
+}
+
+static int open_input(RealProcess *process, KeeperDescriptors *theirs) {
+    const ProcessSpec *spec = &process->spec;
+    if (spec->talk || spec->inherit_input)
+        return spec->talk ? open_pipes(process, theirs) : 0;
+    return errno_of(theirs->stdio[0] = spec->input.size ? descriptor_in_memory("input", spec->input)
+                                                        : open("/dev/null", O_RDONLY | O_CLOEXEC));
+}
+
 // Real pipes rather than sockets, so that the command can open /dev/stdout.
 static int open_descriptors(RealProcess *process, KeeperDescriptors *theirs) {
     const ProcessSpec *spec = &process->spec;
@@ -110,13 +148,12 @@ static int open_descriptors(RealProcess *process, KeeperDescriptors *theirs) {
         return errno;
     process->descriptors[CONTROL] = pair[0];
     theirs->control = pair[1];
-    if (!spec->inherit_input) {
-        theirs->stdio[0] = spec->input.size ? descriptor_in_memory("input", spec->input)
-                                            : open("/dev/null", O_RDONLY | O_CLOEXEC);
-        if (theirs->stdio[0] < 0)
-            return errno;
-    }
-    for (Stream stream = 0; stream < STREAM_COUNT; stream++) {
+    if (spec->talk == TALK_BY_TERMINAL)
+        return open_terminal(process, theirs);
+    int failure = open_input(process, theirs);
+    if (failure)
+        return failure;
+    for (Stream stream = spec->talk ? STREAM_ERR : STREAM_OUT; stream < STREAM_COUNT; stream++) {
         if (spec->routes[stream] != ROUTE_SINK)
             continue;
         if (pipe2(pair, O_CLOEXEC) < 0)
@@ -236,6 +273,7 @@ void real_release(Host *host, Process *shown) {
     RealProcess *process = (RealProcess *)shown;
     if (process->has_keys)
         real_signals_lend_keys(false);
+    real_hang_up(host, shown->channel);
     for (int i = 0; i < WATCH_COUNT; i++)
         unwatch(process, i);
     while (process->keeper > 0 && waitpid(process->keeper, NULL, shown->gone ? 0 : WNOHANG) < 0 &&

@@ -3,6 +3,7 @@
 #include "host/real_parts.h"
 
 #include <string.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 // None of these moves the cursor or clears anything when the mode is already off.
@@ -22,6 +23,12 @@ Terminal terminal_save(void) {
     if (tcgetattr(STDOUT_FILENO, &terminal.modes) == 0)
         terminal.descriptor = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
     return terminal;
+}
+
+ScreenSize terminal_size(void) {
+    struct winsize size = {0};
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    return size.ws_row && size.ws_col ? (ScreenSize){size.ws_row, size.ws_col} : USUAL_SCREEN;
 }
 
 static bool same_modes(const struct termios *a, const struct termios *b) {

@@ -37,6 +37,8 @@ Callback *binding_keep(lua_State *L, Ctx *ctx, int function);
 void binding_push_kept(lua_State *L, const Callback *callback);
 
 extern const Method fs_methods[], process_methods[], clock_methods[], env_methods[],
-    random_methods[], lock_methods[], net_methods[], http_methods[], agent_metamethods[];
+    random_methods[], lock_methods[], net_methods[], http_methods[], agent_metamethods[],
+    children_methods[], report_methods[];
+int work_usage(lua_State *L, Ctx *ctx);
 int process_exec(lua_State *L, Ctx *ctx);
 void agent_hand_over(lua_State *L, Ctx *ctx); // applies changes made to `agent.command` in place

@@ -11,6 +11,11 @@
 enum { CHECK_INTERVAL = 10000, MOST_LOADING_EFFORT = 300 * 1000 * 1000 };
 
 static const char bridge_key;
+static _Thread_local Ctx *current;
+
+Ctx *bridge_current(void) {
+    return current;
+}
 
 static int collect_bridge(lua_State *L) {
     Bridge *bridge = lua_touserdata(L, 1);
@@ -54,11 +59,13 @@ static int error_concat(lua_State *L) {
     return 1;
 }
 
-static void push_error(lua_State *L, const char *code, const char *message) {
-    lua_createtable(L, 0, 3);
-    lua_pushstring(L, code);
+static void push_error(lua_State *L, const Error *error) {
+    lua_createtable(L, 0, 4);
+    lua_pushstring(L, error->code);
     lua_setfield(L, -2, "code");
-    lua_pushstring(L, message);
+    lua_pushstring(L, error_kind_name(error));
+    lua_setfield(L, -2, "kind");
+    lua_pushstring(L, error->message);
     lua_setfield(L, -2, "message");
     if (luaL_newmetatable(L, ERROR_TYPE))
         luaL_setfuncs(
@@ -85,11 +92,11 @@ static void add_where(lua_State *L) {
 static _Noreturn void raise_error(lua_State *L, Error *error, bool with_line) {
     Arena *scratch = &bridge_of(L)->scratch;
     arena_reset(scratch);
-    const char *code = arena_string(scratch, error->code);
-    const char *message = arena_string(scratch, error->message);
+    Error copy = {arena_string(scratch, error->code), arena_string(scratch, error->message),
+                  error->kind};
     error_free(error);
     luaL_checkstack(L, 4, NULL);
-    push_error(L, code, message);
+    push_error(L, &copy);
     if (with_line)
         add_where(L);
     lua_error(L);
@@ -110,7 +117,7 @@ static int normalise_error(lua_State *L) {
         lua_settop(L, 1);
         return 1;
     }
-    push_error(L, E_PLUG_ERROR, luaL_tolstring(L, 1, NULL));
+    push_error(L, &(Error){E_PLUG_ERROR, (char *)luaL_tolstring(L, 1, NULL)});
     if (lua_type(L, 1) != LUA_TSTRING)
         add_where(L);
     return 1;
@@ -123,6 +130,7 @@ static Error *take_error(lua_State *L) {
                          lua_isstring(L, top) ? lua_tostring(L, top) : "it failed");
     const char *code = text_field(L, top, "code"), *where = text_field(L, top, "where");
     Error *error = error_new(code ? code : E_PLUG_ERROR, "%s", text_field(L, top, "message"));
+    error = error_of_kind(error, text_field(L, top, "kind"));
     return where ? error_context(error, "%s", where) : error;
 }
 
@@ -131,8 +139,8 @@ static void on_instructions(lua_State *L, lua_Debug *frame) {
     Bridge *bridge = bridge_of(L);
     int count = lua_gethookcount(L);
     Error *error = NULL;
-    if (bridge->current)
-        error = hook_check(bridge->current, count);
+    if (current)
+        error = hook_check(current, count);
     else if ((bridge->loading_effort += count) > MOST_LOADING_EFFORT)
         error = error_new(E_TIMEOUT, "it seems to loop for ever while loading");
     lua_sethook(L, on_instructions, LUA_MASKCOUNT, error ? 1 : CHECK_INTERVAL);
@@ -142,15 +150,15 @@ static void on_instructions(lua_State *L, lua_Debug *frame) {
 Error *bridge_call(Bridge *bridge, Ctx *ctx, lua_CFunction body, void *argument) {
     lua_State *thread = lua_newthread(bridge->spare);
     int anchor = luaL_ref(bridge->spare, LUA_REGISTRYINDEX);
-    Ctx *outer = bridge->current;
-    bridge->current = ctx;
+    Ctx *outer = current;
+    current = ctx;
     bridge->loading_effort = 0;
     lua_sethook(thread, on_instructions, LUA_MASKCOUNT, CHECK_INTERVAL);
     lua_pushcfunction(thread, normalise_error);
     lua_pushcfunction(thread, body);
     lua_pushlightuserdata(thread, argument);
     Error *error = lua_pcall(thread, 1, 0, 1) == LUA_OK ? NULL : take_error(thread);
-    bridge->current = outer;
+    current = outer;
     luaL_unref(bridge->spare, LUA_REGISTRYINDEX, anchor);
     return error;
 }

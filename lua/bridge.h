@@ -14,11 +14,12 @@ typedef struct {
     lua_State *spare; // a thread on which nothing ever runs
     Arena arena;      // plugs and schemas, for as long as the state lives
     Arena scratch;    // emptied by whoever uses it next
-    Ctx *current;     // whose hook is running; NULL while files load
+
     int64_t loading_effort;
 } Bridge;
 
 Bridge *bridge_of(lua_State *L); // made on first use
+Ctx *bridge_current(void);       // whose hook is running on this thread; NULL while files load
 
 // Calls `body`, with `argument` as light userdata, on a thread of its own, so that Lua's limit on
 // nested C calls applies to each plug and not to the chain.

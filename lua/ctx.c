@@ -102,6 +102,12 @@ static int ctx_on(lua_State *L, Ctx *ctx) {
     return 0;
 }
 
+static int ctx_after(lua_State *L, Ctx *ctx) {
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    plugrun_after(ctx, argument_duration(L, 1, "the delay"), call_handler, binding_keep(L, ctx, 2));
+    return 0;
+}
+
 // Unprotected, since plugrun_poll owns nothing that a jump could lose.
 static Error *poll_once(Ctx *ctx, void *L, bool *done) {
     lua_settop(L, 1);
@@ -241,6 +247,8 @@ static int log_error(lua_State *L, Ctx *ctx) {
 }
 
 static const Method functions[] = {
+    {"after", ctx_after},
+    {"usage", work_usage},
     {"defer", ctx_defer},
     {"exec", process_exec},
     {"on", ctx_on},
@@ -318,6 +326,14 @@ static void push_log(lua_State *L, Ctx *ctx) {
     binding_push_table(L, ctx, methods);
 }
 
+static void push_children(lua_State *L, Ctx *ctx) {
+    binding_push_table(L, ctx, children_methods);
+}
+
+static void push_report(lua_State *L, Ctx *ctx) {
+    binding_push_table(L, ctx, report_methods);
+}
+
 static const struct {
     const char *name;
     const Method *methods;
@@ -377,7 +393,8 @@ static const struct {
 } parts[] = {
     {"inputs", push_inputs}, {"session", push_session}, {"run", push_run},
     {"agent", push_agent},   {"state", push_state},     {"log", push_log},
-    {"host", ctx_push_host}, {"plugId", push_plug_id},
+    {"host", ctx_push_host}, {"plugId", push_plug_id},  {"children", push_children},
+    {"report", push_report},
 };
 
 static Strings ctx_names(Arena *arena) {

@@ -2,6 +2,7 @@
 
 #include "base/path.h"
 #include "base/text.h"
+#include "lua/adapter.h"
 #include "lua/arguments.h"
 #include "lua/globals.h"
 #include "lua/module.h"
@@ -160,8 +161,8 @@ static void push_file(lua_State *L, const char *path, int environment) {
 
 typedef struct {
     const char *path;
-
     const plugrun_plug **plug;
+    const Adapter **adapter;
     const Value **config;
 } Loading;
 
@@ -174,6 +175,8 @@ static int load_file(lua_State *L) {
     const char *shown = path_shortened(loading->path, engine->project);
     if (loading->plug && !(*loading->plug = plug_at(L, -1)))
         bridge_misuse(L, "%s must end with `return plugrun.definePlug({ ... })`", shown);
+    if (loading->adapter && !(*loading->adapter = adapter_at(L, -1)))
+        bridge_misuse(L, "%s must end with `return plugrun.defineAdapter({ ... })`", shown);
     if (loading->config && !lua_istable(L, -1))
         bridge_misuse(L, "%s must end with `return { plugs = { ... } }`", shown);
     if (loading->config) {
@@ -200,6 +203,11 @@ static Error *load(Engine *engine, const char *project, Bundle *bundle, Loading 
 Error *engine_load_plug(Engine *engine, const char *path, const char *project, Bundle *bundle,
                         const plugrun_plug **plug) {
     return load(engine, project, bundle, (Loading){.path = path, .plug = plug});
+}
+
+Error *engine_load_adapter(Engine *engine, const char *path, const char *project, Bundle *bundle,
+                           const Adapter **adapter) {
+    return load(engine, project, bundle, (Loading){.path = path, .adapter = adapter});
 }
 
 Error *engine_load_config(Engine *engine, const char *path, Bundle *bundle, const Value **config) {

@@ -19,5 +19,7 @@ void engine_close(Engine *engine);
 // `path` is absolute. It and the modules that it requires are read through the bundle.
 MUST_CHECK Error *engine_load_plug(Engine *engine, const char *path, const char *project,
                                    Bundle *bundle, const plugrun_plug **plug);
+MUST_CHECK Error *engine_load_adapter(Engine *engine, const char *path, const char *project,
+                                      Bundle *bundle, const Adapter **adapter);
 MUST_CHECK Error *engine_load_config(Engine *engine, const char *path, Bundle *bundle,
                                      const Value **config); // in the bundle's arena

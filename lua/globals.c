@@ -33,7 +33,7 @@ static int refuse_io(lua_State *L) {
 }
 
 static Host *host_of(lua_State *L) {
-    const Ctx *ctx = bridge_of(L)->current;
+    const Ctx *ctx = bridge_current();
     return ctx ? ctx->run->host : lua_touserdata(L, lua_upvalueindex(1));
 }
 
@@ -74,7 +74,7 @@ static int load_text_only(lua_State *L) {
 
 // Standard output is the agent's.
 static int print(lua_State *L) {
-    Ctx *ctx = bridge_of(L)->current;
+    Ctx *ctx = bridge_current();
     if (ctx)
         return ctx_log_arguments(L, ctx, PLUGRUN_INFO);
     for (int i = 1, count = lua_gettop(L); i <= count; i++, lua_pop(L, 1))

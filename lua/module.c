@@ -2,13 +2,18 @@
 
 #include "base/hash.h"
 #include "base/json.h"
+#include "base/text.h"
+#include "lua/adapter.h"
 #include "lua/arguments.h"
 #include "lua/plug.h"
 #include "lua/schemas.h"
 #include "lua/values.h"
 
 static int fail(lua_State *L) {
-    const char *code = E_PLUG_ERROR, *message;
+    const char *code = E_PLUG_ERROR, *kind = option_text(L, 1, "kind"), *message;
+    if (kind && text_index(error_kind_names, kind) < 0)
+        bridge_misuse(L, "\"%s\" is not a kind of failure%s", kind,
+                      text_suggest(&bridge_of(L)->scratch, kind, error_kind_names));
     if (lua_istable(L, 1)) {
         const char *given = option_text(L, 1, "code");
         code = given ? given : code;
@@ -18,7 +23,7 @@ static int fail(lua_State *L) {
         lua_settop(L, 2);
     }
     message = argument_text(L, lua_gettop(L) ? -1 : 1, "the message");
-    bridge_raise(L, error_new(code, "%s", message));
+    bridge_raise(L, error_of_kind(error_new(code, "%s", message), kind));
 }
 
 static Arena *fresh_scratch(lua_State *L) {
@@ -60,8 +65,11 @@ static int json_array(lua_State *L) {
 }
 
 int module_open(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"definePlug", plug_define}, {"fail", fail}, {"hash", hash}, {0}};
+    static const luaL_Reg functions[] = {{"definePlug", plug_define},
+                                         {"defineAdapter", adapter_define},
+                                         {"fail", fail},
+                                         {"hash", hash},
+                                         {0}};
     static const luaL_Reg json[] = {
         {"encode", json_encode}, {"decode", json_decode}, {"array", json_array}, {0}};
     luaL_newlib(L, functions);

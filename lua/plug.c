@@ -1,5 +1,6 @@
 #include "lua/plug.h"
 
+#include "base/text.h"
 #include "lua/arguments.h"
 #include "lua/ctx.h"
 #include "lua/schemas.h"
@@ -28,6 +29,30 @@ static int call_hook(lua_State *L) {
 
 static Error *run_hook(Ctx *ctx) {
     return bridge_call(((const LuaPlug *)ctx->link->plug)->bridge, ctx, call_hook, ctx);
+}
+
+typedef struct {
+    Ctx *ctx;
+    plugrun_readiness *readiness;
+} Probing;
+
+static int call_probe(lua_State *L) {
+    const Probing *probing = lua_touserdata(L, 1);
+    Ctx *ctx = probing->ctx;
+    lua_rawgeti(L, LUA_REGISTRYINDEX, ((const LuaPlug *)ctx->link->plug)->definition);
+    lua_getfield(L, -1, "onProbe");
+    ctx_push_new(L, ctx);
+    lua_call(L, 1, 1);
+    int answer = text_index(PLUGRUN_LIST("loggedIn", "ready"), lua_tostring(L, -1));
+    if (answer < 0 && lua_toboolean(L, -1))
+        bridge_misuse(L, "onProbe returns \"ready\", \"loggedIn\" or nothing");
+    *probing->readiness = (plugrun_readiness)(PLUGRUN_LOGGED_IN + answer);
+    return 0;
+}
+
+static Error *run_probe(Ctx *ctx, plugrun_readiness *readiness) {
+    return bridge_call(((const LuaPlug *)ctx->link->plug)->bridge, ctx, call_probe,
+                       &(Probing){ctx, readiness});
 }
 
 static plugrun_hook *take_hook(lua_State *L, const char *name) {
@@ -60,7 +85,7 @@ int plug_define(lua_State *L) {
     luaL_checktype(L, 1, LUA_TTABLE);
     options_check(L, 1,
                   PLUGRUN_LIST("name", "description", "inputs", "outputs", "onSession",
-                               "onTeardown", "onRecall"));
+                               "onTeardown", "onRecall", "onProbe"));
     LuaPlug *defined = NEW(&bridge->arena, LuaPlug);
     defined->bridge = bridge;
     defined->plug = (plugrun_plug){
@@ -72,6 +97,7 @@ int plug_define(lua_State *L) {
         .on_session = take_hook(L, "onSession"),
         .on_teardown = take_hook(L, "onTeardown"),
         .on_recall = take_hook(L, "onRecall"),
+        .on_probe = take_hook(L, "onProbe") ? run_probe : NULL,
     };
     bridge_check(L, plug_check(&defined->plug));
     lua_settop(L, 1);

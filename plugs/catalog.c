@@ -14,16 +14,21 @@ static const struct {
     const char *name;
     const plugrun_plug *in_c; // or else it is NAME.lua
 } built_in[] = {
-    {"dir", &dir_plug}, {"shell"},    {"worktree"}, {"ports", &ports_plug}, {"env"},
-    {"service"},        {"postgres"}, {"sandbox"},
+    {"dir", &dir_plug}, {"shell"},   {"worktree"}, {"ports", &ports_plug}, {"env"}, {"service"},
+    {"postgres"},       {"sandbox"}, {"budget"},
 };
+
+static const char *const protocols[] = {"acp", "claude", "codex", "native", "pi", NULL};
 
 // clang-format off
 #define LUA_FILES(X) \
     X("", shell) X("", service) X("", postgres) X("", sandbox) X("", env) X("env/", dotenv) \
     X("", worktree) X("worktree/", git) X("worktree/", source) X("worktree/", plan) \
     X("worktree/", checkout) X("worktree/", spares) X("worktree/", submodules) \
-    X("worktree/", copies) X("worktree/", saved) X("worktree/", snapshot) X("worktree/", nested)
+    X("worktree/", copies) X("worktree/", saved) X("worktree/", snapshot) X("worktree/", nested) \
+    X("worktree/", facts) X("", budget) X("adapters/", common) X("adapters/", rpc) \
+    X("adapters/", acp) X("adapters/", claude) X("adapters/", codex) X("adapters/", native) \
+    X("adapters/", pi)
 // clang-format on
 
 #define DECLARE(folder, name) extern const char embedded_##name##_lua[];
@@ -86,9 +91,8 @@ static Error *load_installed(Catalog *catalog, const char *use, const char *proj
                             project, bundle, plug);
 }
 
-static Error *load(Loader *loader, const char *use, const char *project, Bundle *bundle,
-                   const plugrun_plug **plug) {
-    Catalog *catalog = (Catalog *)loader;
+Error *catalog_load_plug(Catalog *catalog, const char *use, const char *project, Bundle *bundle,
+                         const plugrun_plug **plug) {
     const char *path = path_resolve(bundle->arena, project, use);
     if (git_source_is_one(use))
         return load_installed(catalog, use, project, bundle, plug);
@@ -98,8 +102,33 @@ static Error *load(Loader *loader, const char *use, const char *project, Bundle 
                                  : load_built_in(catalog, use, plug);
 }
 
+Error *catalog_load_adapter(Catalog *catalog, const char *protocol, const char *project,
+                            Bundle *bundle, const Adapter **adapter) {
+    SCOPED_ARENA(scratch);
+    Engine *engine = &catalog->engine;
+    if (text_ends(protocol, ".lua"))
+        return engine_load_adapter(engine, path_resolve(bundle->arena, project, protocol), project,
+                                   bundle, adapter);
+    if (text_index(protocols, protocol) < 0)
+        return error_new(E_BAD_CONFIG, "\"%s\" is no built-in protocol or .lua file%s", protocol,
+                         text_suggest(&scratch, protocol, protocols));
+    Bundle files = built_in_files(&scratch);
+    const char *path = arena_printf(&scratch, BUILT_IN_FOLDER "/adapters/%s.lua", protocol);
+    return engine_load_adapter(engine, path, BUILT_IN_FOLDER, &files, adapter);
+}
+
+static Error *load(Loader *loader, const char *use, const char *project, Bundle *bundle,
+                   const plugrun_plug **plug) {
+    return catalog_load_plug((Catalog *)loader, use, project, bundle, plug);
+}
+
+static Error *load_adapter(Loader *loader, const char *protocol, const char *project,
+                           Bundle *bundle, const Adapter **adapter) {
+    return catalog_load_adapter((Catalog *)loader, protocol, project, bundle, adapter);
+}
+
 void catalog_open(Catalog *catalog, Host *host) {
-    *catalog = (Catalog){.loader = {load}, .engine = {.host = host}};
+    *catalog = (Catalog){.loader = {load, load_adapter}, .engine = {.host = host}};
 }
 
 void catalog_close(Catalog *catalog) {

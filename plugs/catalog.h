@@ -12,4 +12,8 @@ typedef struct {
 
 void catalog_open(Catalog *catalog, Host *host);
 void catalog_close(Catalog *catalog); // its plugs are gone after this
+MUST_CHECK Error *catalog_load_plug(Catalog *catalog, const char *use, const char *project,
+                                    Bundle *bundle, const plugrun_plug **plug);
+MUST_CHECK Error *catalog_load_adapter(Catalog *catalog, const char *protocol, const char *project,
+                                       Bundle *bundle, const Adapter **adapter);
 Strings catalog_built_in_names(Arena *arena);

@@ -71,6 +71,16 @@ return plugrun.definePlug({
     next()
   end,
 
+  -- It may give the agent its login, or say where that or the agent itself is.
+  onProbe = function(ctx)
+    local inputs = ctx.inputs
+    local givesLogin = #inputs.files + #inputs.optionalFiles > 0 or next(inputs.secrets) ~= nil
+    for name in pairs(inputs.vars) do
+      givesLogin = givesLogin or not name:find("PORT$")
+    end
+    return inputs.vars.PATH and "ready" or givesLogin and "loggedIn" or nil
+  end,
+
   -- A file that has gone must not keep a session from ending.
   onRecall = function(ctx)
     apply(ctx, function(_, file)

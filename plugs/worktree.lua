@@ -3,6 +3,7 @@
 -- Everything is decided first and stored as a plan, so any run can finish or undo what another
 -- began. The checkout is built aside and renamed into place; from then on it may hold work, and
 -- only goes once that is saved.
+local addFacts = require("worktree.facts")
 local checkout = require("worktree.checkout")
 local copies = require("worktree.copies")
 local plan = require("worktree.plan")
@@ -116,6 +117,7 @@ return plugrun.definePlug({
     ctx.agent.cwd = ctx.host.fs.exists(inProject) and inProject or the.path
     checkout.prepareEnvironment(ctx)
     next()
+    addFacts(ctx, the)
   end,
 
   onTeardown = function(ctx, next)

@@ -2,6 +2,8 @@
 
 #include "base/text.h"
 #include "host/files.h"
+#include "runner/agent/usage.h"
+#include "runner/children.h"
 #include "runner/hook.h"
 #include "runner/inputs.h"
 #include "runner/process_records.h"
@@ -163,8 +165,11 @@ static Error *visit_past(Run *run, Ctx *outer, size_t position, const Agent *age
 
 static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *agent) {
     Ctx ctx;
-    hook_begin(&ctx, run, outer, position, agent);
-    Error *error = hook_end(&ctx, call_hook(&ctx));
+    hook_begin(&ctx, run, outer, &run->plan->links.items[position], &run->entries[position], agent);
+    Error *error = call_hook(&ctx);
+    if (error && !ctx.inner_failure && (!ctx.link->optional || run_interruption(run)))
+        children_stop(run);
+    error = hook_end(&ctx, error);
     if (!error && owes_processes(&ctx)) // started for the clean-up
         error = process_records_end_lasting(run, ctx.link->id);
     if (run->kind != RUN_TEARDOWN)
@@ -190,6 +195,7 @@ static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *age
 
 static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent) {
     if (run->kind != RUN_TEARDOWN && run_interruption(run)) {
+        children_stop(run);
         run_pause_interrupted(run);
         return NULL;
     }
@@ -222,6 +228,7 @@ static Error *clear_away(Run *run, const char *work_folder) {
 static Error *tear_down(Run *run, const Agent *agent) {
     const Session *session = &run->journal.session;
     run->blame_file = arena_printf(&run->arena, "%s/blame-%s", run->runner->home, session->token);
+    TRY(children_tear_down(run));
     TRY(visit(run, NULL, 0, agent));
     return clear_away(run, runner_work_folder(run->runner, &run->arena, session));
 }
@@ -235,7 +242,11 @@ Error *chain_run(Run *run) {
         .command_is_literal = command || plan->command_is_literal,
     };
     run->pause.may_resume = !run->options.remove;
-
+    const Value *resuming = command ? NULL : value_get(plan->agent, "resume");
+    if (resuming && run->kind == RUN_RESUME) {
+        TRY(usage_load(run));
+        agent.command = run->usage->has_run ? resuming : agent.command;
+    }
     return run->kind == RUN_TEARDOWN && !run->is_guest ? tear_down(run, &agent)
                                                        : visit(run, NULL, 0, &agent);
 }

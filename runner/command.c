@@ -46,8 +46,9 @@ Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec) {
 // A full disk must not stop the command.
 static void keep(Command *command, Stream stream, Bytes bytes) {
     bytes = masker_feed(&command->log_maskers[stream], &command->run->unlogged, bytes);
-    if (bytes.size && !command->log_error && !command->run->is_guest)
+    if (bytes.size && !command->log_error && !command->run->is_guest && !command->run->is_probe)
         command->log_error = output_log_append(&command->log, bytes);
+    command->run->control.has_news = true;
 }
 
 static bool pass_on(Command *command, Stream stream, Bytes bytes) {
@@ -62,7 +63,7 @@ static bool pass_on(Command *command, Stream stream, Bytes bytes) {
     }
     if (use == OUTPUT_ECHO)
         observer->output(observer, STREAM_ERR, bytes);
-    Buffer *tail = &command->streams[STREAM_OUT];
+    Buffer *tail = &command->streams[use == OUTPUT_UNATTENDED ? stream : STREAM_OUT];
     buffer_add(tail, bytes.data, bytes.size);
     if (tail->size > 2 * (size_t)TAIL_SIZE)
         buffer_keep_last(tail, TAIL_SIZE);
@@ -89,6 +90,10 @@ static bool on_output(void *context, Stream stream, Bytes bytes) {
     return true;
 }
 
+void command_hear(Command *command, Stream stream, Bytes bytes) {
+    on_output(command, stream, bytes);
+}
+
 static Error *on_record(void *context, const Identity *identity) {
     Command *command = context;
     bool lasting = command->spec.lifetime == PLUGRUN_FOR_SESSION;
@@ -113,15 +118,18 @@ static Error *prepare_plug(Ctx *ctx, const CommandSpec *spec) {
 Error *command_start(Command *command) {
     Run *run = command->run;
     const CommandSpec *spec = &command->spec;
-    bool is_agent = spec->output == OUTPUT_RELAY;
+    bool is_relayed = spec->output == OUTPUT_RELAY;
+    bool merges =
+        spec->output != OUTPUT_CAPTURE && spec->output != OUTPUT_UNATTENDED && !spec->talk;
     ProcessSpec process = {
         .argv = spec->argv,
         .restart = (Restart)spec->restart,
         .env = spec->env,
         .cwd = spec->cwd,
         .input = spec->input,
-        .inherit_input = is_agent,
-        .routes = {ROUTE_SINK, spec->output == OUTPUT_CAPTURE ? ROUTE_SINK : ROUTE_MERGED},
+        .inherit_input = is_relayed,
+        .talk = spec->talk,
+        .routes = {ROUTE_SINK, merges ? ROUTE_MERGED : ROUTE_SINK},
         .terminal = spec->terminal,
         .finishes = spec->finishes,
         .grace = run->plan->grace,
@@ -129,11 +137,11 @@ Error *command_start(Command *command) {
         .context = command,
         .on_record = on_record,
         .on_output = on_output,
-        .on_unseen_end = on_unseen_end,
+        .on_unseen_end = run->is_probe ? NULL : on_unseen_end,
     };
-    if (is_agent)
+    if (is_relayed)
         memcpy(process.routes, run->runner->agent_routes, sizeof process.routes);
-    else
+    if (command->ctx)
         TRY(prepare_plug(command->ctx, spec));
     Error *error = run->host->ops->spawn(run->host, &process, &command->process);
     if (!error)
@@ -151,7 +159,8 @@ bool command_finished(Command *command) {
     *last = *command->process;
     if (last->exited && command->drain_by == NEVER)
         command->drain_by = host_steady(host) + DRAINING_TIME;
-    return last->exited && (last->drained || host_steady(host) > command->drain_by);
+    bool drained = last->drained && (!last->channel || last->channel->ended);
+    return last->exited && (drained || host_steady(host) > command->drain_by);
 }
 
 Millis command_next_look(const Command *command) {
@@ -169,6 +178,21 @@ static void let_go(Command *command) {
         process_records_drop(command->run, &command->last.identity);
 }
 
+static void wait_for_end(Command *command, Millis deadline) {
+    run_wait(command->run, deadline);
+    if (command->pump)
+        command->pump(command->pump_context);
+    else if (command->process->channel)
+        buffer_resize(&command->process->channel->input, 0);
+}
+
+void command_let_finish(Command *command) {
+    Host *host = command->run->host;
+    Millis deadline = host_steady(host) + command->run->plan->grace;
+    while (!command->process->exited && host_steady(host) < deadline)
+        wait_for_end(command, deadline);
+}
+
 Error *command_end(Command *command) {
     Run *run = command->run;
     Host *host = run->host;
@@ -182,7 +206,7 @@ Error *command_end(Command *command) {
     Millis deadline = host_steady(host) + 2 * run->plan->grace + SETTLING_TIME;
     for (host->ops->stop(host, command->process); !process->gone && host_steady(host) < deadline;
          host->ops->stop(host, command->process))
-        run_wait(run, deadline);
+        wait_for_end(command, deadline);
     // What is left in the pipes is all passed on, however slow the reader.
     for (size_t seen = SIZE_MAX; process->gone && !process->drained && seen != command->received;) {
         seen = command->received;

@@ -13,8 +13,9 @@ enum { TAIL_SIZE = 64 << 10 };
 typedef enum {
     OUTPUT_CAPTURE, // returned to the caller as it is
     OUTPUT_LOG,
-    OUTPUT_ECHO,  // logged, and shown on standard error
-    OUTPUT_RELAY, // the agent's: logged, and passed on stream for stream
+    OUTPUT_ECHO,       // logged, and shown on standard error
+    OUTPUT_RELAY,      // the agent's: logged, and passed on stream for stream
+    OUTPUT_UNATTENDED, // a detached agent's: logged, with each stream's end at hand
 } OutputUse;
 
 typedef struct {
@@ -23,6 +24,7 @@ typedef struct {
     Bytes input;
     bool terminal, finishes;
     OutputUse output;
+    Talk talk;
     plugrun_lifetime lifetime;
     const char *name;
     plugrun_restart restart;
@@ -47,14 +49,19 @@ struct plugrun_process {
     size_t older_output; // in its log, of processes before it
     OutputLog log;
     Error *log_error;
+    // Empties its channel while it is being ended. By default, what comes then is dropped.
+    void (*pump)(void *context);
+    void *pump_context;
 };
 
 const char *command_label(Run *run, Arena *arena, const char *const *argv); // short, and masked
 
 Command *command_new(Run *run, Ctx *ctx, const CommandSpec *spec);
 MUST_CHECK Error *command_start(Command *command);
+void command_hear(Command *command, Stream stream, Bytes bytes); // output that came by its channel
 bool command_finished(Command *command);
 Millis command_next_look(const Command *command);
+void command_let_finish(Command *command);       // waits for its exit, for a grace at most
 MUST_CHECK Error *command_end(Command *command); // stops whatever is left, and waits for it
 void command_free(Command *command);
 

@@ -30,7 +30,7 @@ const Value *plugrun_input(const Ctx *ctx, const char *name) {
     return value_get(ctx->inputs, name);
 }
 
-static Error *check_storable(const Value *value, size_t largest) {
+Error *check_storable(const Value *value, size_t largest) {
     SCOPED_ARENA(scratch);
     if (!value)
         return error_new(E_BAD_INPUT, "it has no value");
@@ -92,11 +92,9 @@ static Error *name_state(Ctx *ctx, const char *call, const char *key, const char
 }
 
 Error *plugrun_state_get(Ctx *ctx, const char *key, const Value **value) {
-    Store *store = ctx->run->runner->store;
     const char *name;
     TRY(name_state(ctx, "state.get", key, &name));
-    return store->ops->record(store, &ctx->results, ctx->run->journal.session.key, RECORD_STATE,
-                              name, value);
+    return run_read(ctx->run, &ctx->results, RECORD_STATE, name, value);
 }
 
 static Error *write_state(Ctx *ctx, const char *key, const Value *value) {

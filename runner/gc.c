@@ -2,10 +2,20 @@
 
 #include "base/text.h"
 #include "host/files.h"
+#include "runner/children.h"
 #include "runner/process_records.h"
 #include "runner/view.h"
 
 enum { FORGET_BATCH = 500 }; // others get their turn at the store in between
+
+static bool has_live_child(const Runner *runner, const Session *session) {
+    SCOPED_ARENA(scratch);
+    Sessions children = {0};
+    bool found = error_dropped(children_sessions(runner, &scratch, session, &children));
+    EACH (child, &children)
+        found |= child->pid || has_live_child(runner, child);
+    return found;
+}
 
 Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chores *chores) {
     Sessions sessions = {0};
@@ -16,7 +26,7 @@ Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chore
         if (session->pid)
             continue;
         if (was_open)
-            session->updated = process_records_last_seen(runner, session);
+            session->updated = process_records_last_seen(runner, session, host_now(runner->host));
         Millis age = host_now(runner->host) - session->updated;
         bool in_scope = !policy.project || text_equal(policy.project, session->project);
         if (session->status == STATUS_ENDED) {
@@ -24,7 +34,9 @@ Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chore
                 PUSH(arena, chores, (Chore){CHORE_FORGET, *session});
         } else if (session->status == STATUS_ENDING) {
             PUSH(arena, chores, (Chore){CHORE_FINISH_TEARDOWN, *session});
-        } else if (in_scope && age >= policy.idle && !process_records_have_guest(runner, session)) {
+        } else if (in_scope && !session->parent && age >= policy.idle &&
+                   !has_live_child(runner, session) &&
+                   !process_records_have_guest(runner, session)) {
             PUSH(arena, chores, (Chore){CHORE_TEAR_DOWN_IDLE, *session});
         } else if (was_open && session->status == STATUS_CRASHED) {
             PUSH(arena, chores, (Chore){CHORE_RECOVER, *session});

@@ -41,25 +41,26 @@ void hook_suspend(Ctx *ctx) {
         observer->progress(observer, NULL, 0);
 }
 
-// Clean-up and handlers get a whole timeout, whatever came before them.
-static void resume_afresh(Ctx *ctx) {
+void hook_resume_afresh(Ctx *ctx) {
     error_free(ctx->abort);
     ctx->abort = NULL;
     ctx->spent = ctx->effort = 0;
     hook_resume(ctx);
 }
 
-void hook_begin(Ctx *ctx, Run *run, Ctx *outer, size_t position, const Agent *agent) {
+void hook_begin(Ctx *ctx, Run *run, Ctx *outer, const Link *link, Entry *entry,
+                const Agent *agent) {
     const Session *session = &run->journal.session;
-    const Link *link = &run->plan->links.items[position];
+
     *ctx = (Ctx){
         .run = run,
         .outer = outer,
         .link = link,
-        .entry = &run->entries[position],
+        .entry = entry,
         .agent = *agent,
         .unwinding = run->kind == RUN_TEARDOWN,
         .info = {.session_id = session->id,
+                 .parent_id = run->parent.id,
                  .project = run->plan->project,
                  .plug_id = link->id,
                  .run_kind = run_kind_name(run),
@@ -132,6 +133,18 @@ Error *hook_wait(Ctx *ctx, Millis deadline) {
     return NULL;
 }
 
+Error *hook_wait_long(Ctx *ctx, Millis deadline) {
+    TRY(check(ctx, true));
+    if (run_interruption(ctx->run))
+        return error_new(E_INTERRUPTED, "the run was interrupted");
+    TRY(run_commit(ctx->run));
+    ctx->effort = 0;
+    hook_suspend(ctx);
+    run_wait(ctx->run, deadline);
+    hook_resume(ctx);
+    return NULL;
+}
+
 void hook_settle(Ctx *ctx) {
     Run *run = ctx->run;
     if (run->kind != RUN_TEARDOWN && ctx->link->plug->on_teardown &&
@@ -156,7 +169,7 @@ Error *hook_end(Ctx *ctx, Error *error) {
     ctx->unwinding = ctx->ended = true;
     while (ctx->deferred.count) {
         Deferred last = ctx->deferred.items[--ctx->deferred.count];
-        resume_afresh(ctx);
+        hook_resume_afresh(ctx);
         Error *failure = last.call(ctx, last.argument);
         if (failure && error)
             plugrun_log(ctx, PLUGRUN_ERROR, "a deferred call failed as well: %s", failure->message);
@@ -178,61 +191,6 @@ void hook_free(Ctx *ctx) {
     error_free(ctx->inner_failure);
     arena_free(&ctx->results);
     arena_free(&ctx->arena);
-}
-
-void plugrun_on(Ctx *ctx, const char *type, plugrun_handler *handler, void *argument) {
-    static const char *const heard[] = {"*",
-                                        "agent.started",
-                                        "agent.exited",
-                                        "plug.entered",
-                                        "plug.failed",
-                                        "plug.skipped",
-                                        "state.set",
-                                        "state.deleted",
-                                        "log",
-                                        "run.interrupted",
-                                        NULL};
-    Run *run = ctx->run;
-    if (text_index(heard, type) < 0)
-        plugrun_log(ctx, PLUGRUN_WARN, "no event \"%s\" comes while the chain is open%s", type,
-                    text_suggest(&ctx->results, type, heard));
-    PUSH(&run->arena, &run->handlers,
-         (Handler){ctx, arena_string(&run->arena, type), handler, argument});
-}
-
-static Error *call_handler(Handler handler, const Value *event, bool *paused) {
-    Ctx *ctx = handler.ctx;
-    Millis spent = ctx->spent;
-    resume_afresh(ctx);
-    Error *error = handler.call(ctx, event, handler.argument);
-    hook_suspend(ctx);
-    error = error_first(error, ctx->abort);
-    *paused |= ctx->paused;
-    ctx->abort = NULL;
-    ctx->paused = false;
-    ctx->spent = spent;
-    if (error_is(error, E_INTERRUPTED) && run_interruption(ctx->run)) {
-        error_free(error);
-        return NULL;
-    }
-    return error_context(error, "%s, handling %s", ctx->title, value_get_text(event, "type"));
-}
-
-Error *hook_deliver_events(Run *run, bool *paused) {
-    Error *error = run_commit(run);
-    run->delivering = true;
-    EACH (event, &run->mail) {
-        for (size_t i = 0; i < run->handlers.count && !error; i++) {
-            Handler handler = run->handlers.items[i];
-            if (handler_wants(&handler, value_get_text(*event, "type")))
-                error = call_handler(handler, *event, paused);
-        }
-    }
-    error = error_first(error, run_commit(run));
-    run->delivering = false;
-    run->mail = (__typeof__(run->mail)){0};
-    arena_reset(&run->mailbox);
-    return error;
 }
 
 Millis hook_deadline_in(Ctx *ctx, Millis timeout) {

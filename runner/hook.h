@@ -5,7 +5,7 @@
 
 enum { CALL_EFFORT = 500 };
 
-void hook_begin(Ctx *ctx, Run *run, Ctx *outer, size_t position, const Agent *agent);
+void hook_begin(Ctx *ctx, Run *run, Ctx *outer, const Link *link, Entry *entry, const Agent *agent);
 
 // Runs the deferred calls and ends the hook's processes and locks. Returns the first failure.
 MUST_CHECK Error *hook_end(Ctx *ctx, Error *error);
@@ -14,6 +14,7 @@ void hook_free(Ctx *ctx);
 // Its own time does not run while the rest of the chain does.
 void hook_suspend(Ctx *ctx);
 void hook_resume(Ctx *ctx);
+void hook_resume_afresh(Ctx *ctx); // with a whole timeout, whatever came before
 
 // Fails, from then on, once the hook is out of time. `effort` is about the number of Lua
 // instructions since the last check.
@@ -30,12 +31,15 @@ Millis hook_deadline_in(Ctx *ctx, Millis timeout);
 // One turn of the loop. Also fails if the run is interrupted while the plug is still setting up.
 MUST_CHECK Error *hook_wait(Ctx *ctx, Millis deadline);
 
+// The same for a wait that may take days, and so is not the hook's own time.
+MUST_CHECK Error *hook_wait_long(Ctx *ctx, Millis deadline);
+
 // A plug is about to learn something that could not be worked out again after a power loss, and
 // may make things from it. So its entry goes to the disk first.
 void hook_settle(Ctx *ctx);
 
+// Refuses what JSON cannot hold, or what is larger than that.
+MUST_CHECK Error *check_storable(const Value *value, size_t largest);
+
 // An error that fails the hook even if the plug catches it.
 MUST_CHECK Error *hook_misuse(Ctx *ctx, const char *message);
-
-// Calls the handlers for the events that are waiting. `*paused` is set if one asked to pause.
-MUST_CHECK Error *hook_deliver_events(Run *run, bool *paused);

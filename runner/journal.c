@@ -50,7 +50,15 @@ const Value *error_to_value(Arena *arena, const Error *error) {
     Value *value = value_object(arena);
     value_add_string(value, "code", error->code);
     value_add_string(value, "message", error->message);
+    value_add_string(value, "kind", error_kind_name(error));
     return value;
+}
+
+Error *error_of_value(const Value *value) {
+    const char *code = value_get_text(value, "code"), *message = value_get_text(value, "message");
+    return message ? error_of_kind(error_new(code ? code : E_AGENT_FAILED, "%s", message),
+                                   value_get_text(value, "kind"))
+                   : NULL;
 }
 
 const Value *event_to_value(Arena *arena, const Event *event) {

@@ -26,12 +26,13 @@ typedef struct {
 // Returns the event's data, for the caller to fill in.
 Value *journal_event(Journal *journal, const char *type);
 
-// `value` must last until the commit. NULL deletes the record.
+// `value` must last until the commit. NULL deletes the record. See Record for a NULL name.
 void journal_put(Journal *journal, const char *kind, const char *name, const Value *value);
 void journal_move(Journal *journal, Move move);
 
 // A commit that fails drops what was pending.
 MUST_CHECK Error *journal_commit(Journal *journal);
 
-const Value *error_to_value(Arena *arena, const Error *error); // { code, message }, or null
+const Value *error_to_value(Arena *arena, const Error *error); // { code, message, kind }, or null
+Error *error_of_value(const Value *value);
 const Value *event_to_value(Arena *arena, const Event *event);

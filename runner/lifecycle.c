@@ -2,19 +2,16 @@
 
 #include "base/hash.h"
 #include "base/text.h"
-
 #include "host/files.h"
-#include "runner/agent.h"
+#include "runner/agent/agent.h"
+#include "runner/agent/turns.h"
 #include "runner/chain.h"
-
+#include "runner/children.h"
 #include "runner/recovery.h"
 #include "runner/session_id.h"
 #include "runner/view.h"
 
-#include <errno.h>
-#include <inttypes.h>
-
-enum { TOKEN_BYTES = 12, ID_ATTEMPTS = 20, STOP_INTERVAL = 5 };
+enum { ID_ATTEMPTS = 20 };
 
 // A session that this process holds, for one run and perhaps the teardown that follows it.
 typedef struct {
@@ -39,7 +36,7 @@ static Value *run_record(Run *run) {
     value_add_string(record, "kind", run_kind_names[run->kind]);
     Millis began = run->began / 1000;
     value_add_number(record, "began", (double)began);
-    journal_put(journal, RECORD_RUN, view_run_name(&journal->arena, journal->session.run), record);
+    journal_put(journal, RECORD_RUN, record_name(&journal->arena, journal->session.run), record);
     return record;
 }
 
@@ -53,16 +50,16 @@ static Error *begin(Tenure *tenure, Run *run) {
     journal_move(journal, (Move)run->kind);
     journal->pending.code = tenure->new_code;
     tenure->new_code = (Bytes){0};
-    if (run->kind == RUN_START) {
-        Plan sealed = *run->plan; // a shell may have put a secret into the command line
-        if (sealed.command_is_literal)
-            sealed.command = secrets_seal(&run->secrets, &journal->arena, sealed.command);
-        journal_put(journal, RECORD_PLAN, "", plan_freeze(&sealed, &journal->arena));
-    }
+    if (!session->key)
+        journal_put(
+            journal, RECORD_PLAN, "",
+            plan_seal(plan_freeze(run->plan, &journal->arena), &journal->arena, &run->secrets));
     run_record(run);
     Value *event = journal_event(journal, "run.started");
     value_add_string(event, "kind", run_kind_names[run->kind]);
     value_add(event, "recovered", value_boolean(run->recovered));
+    if (run->options.prompt && !(run->options.command && value_get(run->plan->agent, "protocol")))
+        turns_add(journal, NULL, run->options.prompt);
     if (run->kind != RUN_START && !files_is_folder(run->host, session->project))
         run_warn(
             run,
@@ -114,10 +111,8 @@ static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
                   value_of_strings(&journal->arena, run->leftovers.items));
 
     Outcome *outcome = tenure->outcome;
-    bool agent_missing =
-        error_is(failure, E_AGENT_NOT_FOUND) || error_is(failure, E_AGENT_NOT_RUNNABLE);
     if (failure || text_equal(run->pause.reason, "failed"))
-        outcome->exit_status = agent_missing ? run->exit_status : EXIT_PLUGRUN;
+        outcome->exit_status = exit_status_of(failure);
     else if (run->kind != RUN_TEARDOWN)
         outcome->exit_status = run->exit_status;
     outcome->failed |= failure != NULL;
@@ -125,11 +120,14 @@ static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
 }
 
 static Error *conduct(Tenure *tenure, Run *run) {
-    if (run->kind != RUN_START)
+    if (run->journal.session.run)
         TRY(recovery_prepare(run));
     TRY(begin(tenure, run));
+    run->control.is_wanted = true;
+    control_ring(run->runner, &run->parent);
     Error *failure = chain_run(run);
-
+    if (failure || run_interruption(run))
+        children_stop(run);
     Error *error = finish(tenure, run, failure);
     error_free(failure);
     return error;
@@ -177,7 +175,7 @@ static Error *start_as(Tenure *tenure, const char *id) {
     Store *store = tenure->runner->store;
     bool claimed = false;
     tenure->session = (Session){
-        .token = host_token(tenure->runner->host, &tenure->arena, TOKEN_BYTES),
+        .token = session_token(tenure->runner->host, &tenure->arena),
         .id = id,
         .project = tenure->plan->project,
     };
@@ -190,6 +188,7 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
                        const RunOptions *options, Outcome *outcome) {
     *outcome = (Outcome){0};
     TRY(id ? session_id_check(id) : NULL);
+    TRY(turns_check_prompt(options->prompt, plan->command));
     TRY(runner->store->ops->check_room(runner->store));
     Tenure tenure = {.runner = runner, .plan = plan, .options = *options, .outcome = outcome};
     Error *error = NULL;
@@ -203,6 +202,29 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
         error = explain_clash(runner, &tenure.arena, tenure.session.id, error);
     arena_free(&tenure.arena);
     return error;
+}
+
+static void ignore_event(void *unused, const Event *event) {
+}
+
+Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
+                       const char *prompt, const Secrets *secrets) {
+    SCOPED_ARENA(scratch);
+    session->runner = "";
+    Journal journal = {runner->store,      runner->host, secrets,
+                       *session,           *session,     .listener = ignore_event,
+                       .unlogged = secrets};
+    TRY(runner->store->ops->check_room(runner->store));
+    journal_move(&journal, MOVE_QUEUE);
+    journal_event(&journal, "session.queued");
+    journal_put(&journal, RECORD_PLAN, "", frozen);
+    if (prompt)
+        turns_add(&journal, NULL, prompt);
+    Error *error = journal_commit(&journal);
+    arena_free(&journal.arena);
+    *session = journal.committed;
+    return error_is(error, E_SESSION_EXISTS) ? explain_clash(runner, &scratch, session->id, error)
+                                             : error;
 }
 
 static Error *thaw(Tenure *tenure, Plan *plan) {
@@ -223,11 +245,11 @@ static Error *thaw(Tenure *tenure, Plan *plan) {
             return error_new(
                 E_USAGE, "--skip: no plug has the id \"%s\"%s", *id,
                 text_suggest(arena, *id, plan_ids(plan, arena, plan->links.count).items));
+    TRY(turns_check_prompt(tenure->options.prompt, plan->command || tenure->options.command));
     if (!tenure->options.reload)
         return NULL;
-    EACH (link, &plan->links) // the frozen copy is only given up for one that loads
-        if (link->broken)
-            return error_new(E_BAD_PLUG, "--reload: plug %s: %s", link->id, link->broken);
+    // The frozen copy is only given up for one that loads.
+    TRY(error_context(plan_load_chains(plan, arena, runner->loader), "--reload"));
     freeze_code(tenure);
     return error_context(plan_check_frozen_inputs(plan),
                          "--reload: today's code does not take the frozen inputs");
@@ -256,7 +278,7 @@ static Error *continue_session(Tenure *tenure, RunKind kind, bool only_if_unchan
     tenure->outcome->status = held.status;
     Error *error = kind == RUN_RESUME ? check_may_resume(&held) : NULL;
     if (!error && wanted && !(error = thaw(tenure, &plan)))
-        error = run_and_let_go(tenure, kind);
+        error = run_and_let_go(tenure, kind == RUN_RESUME && !held.run ? RUN_START : kind);
     else
         store->ops->unclaim(store, &held);
     tenure->plan = NULL;
@@ -283,6 +305,21 @@ Error *lifecycle_teardown(const Runner *runner, const Session *session, const Ru
     return hold_for(runner, session, RUN_TEARDOWN, options, only_if_unchanged, outcome);
 }
 
+Error *lifecycle_continue(const Runner *runner, int64_t key, int64_t last_run, RunKind kind,
+                          const RunOptions *options) {
+    SCOPED_ARENA(scratch);
+    Session session;
+    TRY(runner->store->ops->get(runner->store, &scratch, key, &session));
+    TRY(view_refresh(runner, &scratch, &session));
+    if (!session.key || session.run != last_run)
+        return NULL;
+    Error *error = hold_for(runner, &session, kind, options, true, &(Outcome){0});
+    if (!error_is(error, E_SESSION_BUSY))
+        return error;
+    error_free(error);
+    return NULL;
+}
+
 static Error *visit_as_guest(Tenure *tenure, int *exit_status) {
     Plan plan;
     Run run;
@@ -293,13 +330,10 @@ static Error *visit_as_guest(Tenure *tenure, int *exit_status) {
     run.centre = agent_run;
     error = error ? error : chain_run(&run);
     error = error_first(error, run_commit(&run));
-    *exit_status = error && !run.exit_status ? EXIT_PLUGRUN : run.exit_status;
-    Error *masked = error ? error_new(error->code, "%s",
-                                      secrets_mask_text(&run.secrets, &run.arena, error->message))
-                          : NULL;
-    error_free(error);
+    *exit_status = error && !run.exit_status ? exit_status_of(error) : run.exit_status;
+    error = run_mask_error(&run, error);
     run_close(&run);
-    return masked;
+    return error;
 }
 
 Error *lifecycle_exec(const Runner *runner, const Session *session, const char *const *command,
@@ -311,28 +345,4 @@ Error *lifecycle_exec(const Runner *runner, const Session *session, const char *
     Error *error = visit_as_guest(&tenure, exit_status);
     arena_free(&tenure.arena);
     return error;
-}
-
-Error *lifecycle_stop(const Runner *runner, const Session *seen, bool *was_live) {
-    Host *host = runner->host;
-    Identity identity = identity_of(seen->runner);
-    *was_live = false;
-    for (bool asked = false;; host_sleep(host, STOP_INTERVAL)) {
-        SCOPED_ARENA(scratch);
-        Session session;
-        TRY(runner->store->ops->get(runner->store, &scratch, seen->key, &session));
-        TRY(view_refresh(runner, &scratch, &session));
-        if (!session.pid || !text_equal(session.runner, identity.text))
-            return NULL;
-        if (host->ops->interrupted(host))
-            return error_new(E_INTERRUPTED, "session %s is still stopping", session.id);
-        int failure = *was_live ? 0 : host->ops->interrupt(host, &identity);
-        if (failure && (failure != ESRCH || asked)) // the first time, it may just have been dying
-            return error_system(failure, "session %s: signal its runner, pid %" PRId64, session.id,
-                                session.pid);
-        if (failure)
-            host_sleep(host, SECOND / 4);
-        *was_live = !failure;
-        asked = true;
-    }
 }

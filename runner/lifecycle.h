@@ -1,4 +1,4 @@
-// Start, resume, teardown and stop: whole runs, from taking hold of the session to letting go.
+// Start, resume and teardown: whole runs, from taking hold of the session to letting go.
 //
 // An Error from these means that a run could not begin, or that its end could not be recorded.
 // A run that began and failed is in the journal, was told to the observer, and shows in `Outcome`.
@@ -15,6 +15,12 @@ typedef struct {
 // With no `id`, it makes one up.
 MUST_CHECK Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
                                   const RunOptions *options, Outcome *outcome);
+
+// Puts a new session on record, for another runner to start. Its `code` must be in the store.
+MUST_CHECK Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
+                                  const char *prompt, const Secrets *secrets);
+
+// One that is queued gets its start run.
 MUST_CHECK Error *lifecycle_resume(const Runner *runner, const Session *session,
                                    const RunOptions *options, Outcome *outcome);
 
@@ -23,10 +29,12 @@ MUST_CHECK Error *lifecycle_teardown(const Runner *runner, const Session *sessio
                                      const RunOptions *options, bool only_if_unchanged,
                                      Outcome *outcome);
 
+// What a launched runner does. It is no failure if the session has had a run after `last_run`, or
+// another runner has it now.
+MUST_CHECK Error *lifecycle_continue(const Runner *runner, int64_t key, int64_t last_run,
+                                     RunKind kind, const RunOptions *options);
+
 // Runs a command with the agent's last folder and environment, beside any runner. No hook but
 // on_recall runs, and the journal gets no event.
 MUST_CHECK Error *lifecycle_exec(const Runner *runner, const Session *session,
                                  const char *const *command, int *exit_status);
-
-// Asks the live runner, if there is one, to unwind, and waits until it has let go.
-MUST_CHECK Error *lifecycle_stop(const Runner *runner, const Session *session, bool *was_live);

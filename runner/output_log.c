@@ -46,16 +46,23 @@ Error *output_log_append(OutputLog *log, Bytes bytes) {
                        (WriteOptions){.mode = PRIVATE_FILE, .append = true});
 }
 
-Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut) {
+Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut) {
     SCOPED_ARENA(scratch);
     int64_t last = last_part(log);
-    *cut = last > 1;
-    for (int64_t part = MAX(last - 1, 0); part <= last; part++) {
+    *cut = last - 1 > log->part;
+    for (int64_t part = MAX(last - 1, log->part); part <= last; part++) {
         const char *path = part_path(log, &scratch, part);
-        int failure = log->host->ops->read(log->host, path, FILES_READ_LIMIT, contents);
+        int64_t before = (int64_t)contents->size, from = part == log->part ? log->size : 0;
+        int failure = log->host->ops->read(log->host, path, from, FILES_READ_LIMIT, contents);
         TRY(error_system(failure == ENOENT ? 0 : failure, "read %s", path));
+        log->part = part;
+        log->size = from + (int64_t)contents->size - before;
     }
     return NULL;
+}
+
+Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut) {
+    return output_log_read_on(&(OutputLog){log->host, log->folder, log->name}, contents, cut);
 }
 
 Strings output_log_names(Host *host, Arena *arena, const char *folder) {

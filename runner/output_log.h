@@ -19,4 +19,7 @@ MUST_CHECK Error *output_log_append(OutputLog *log, Bytes bytes);
 // Adds all that is kept to `contents`. `*cut` says whether there was more before it.
 MUST_CHECK Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut);
 
+// The same for what has come since the last call with this `log`.
+MUST_CHECK Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut);
+
 Strings output_log_names(Host *host, Arena *arena, const char *folder);

@@ -15,10 +15,41 @@ const Value *plan_freeze(const Plan *plan, Arena *arena) {
         value_push(plugs, plug);
     }
     value_add(frozen, "plugs", plugs);
-    value_add(frozen, plan->command_is_literal ? "literalCommand" : "command", plan->command);
+    Value *agent = value_shallow_copy(arena, plan->agent);
+    value_set(agent, "literalCommand", NULL);
+    value_set(agent, "command", NULL);
+    value_add(agent, plan->command_is_literal ? "literalCommand" : "command", plan->command);
+    value_add(frozen, "agent", agent);
+    value_add(frozen, "children", plan->chains);
     value_add(frozen, "fresh", plan->fresh ? value_boolean(true) : NULL);
     value_add_number(frozen, "grace", (double)plan->grace);
     return frozen;
+}
+
+const Value *plan_seal(const Value *frozen, Arena *arena, const Secrets *secrets) {
+    Value *sealed = value_shallow_copy(arena, frozen);
+    Value *agent = value_shallow_copy(arena, value_get(frozen, "agent"));
+    value_set(agent, "literalCommand",
+              secrets_seal(secrets, arena, value_get(agent, "literalCommand")));
+    value_set(sealed, "agent", agent);
+    return sealed;
+}
+
+const Value *plan_freeze_child(const Plan *plan, Arena *arena, const char *chain) {
+    Value *frozen = value_shallow_copy(arena, plan_freeze(plan, arena));
+    EACH_MEMBER (part, chain ? value_get(plan->chains, chain) : NULL)
+        value_set(frozen, part->key, part->value);
+    value_set(frozen, "fresh", value_boolean(true)); // an earlier parent's child had the same id
+    return frozen;
+}
+
+void plan_load_adapter(Plan *plan, Arena *arena, Loader *loader) {
+    const char *protocol = value_get_text(plan->agent, "protocol");
+    Error *error = protocol ? loader->load_adapter(loader, protocol, plan->project, &plan->bundle,
+                                                   &plan->adapter)
+                            : NULL;
+    plan->broken_adapter = error ? arena_string(arena, error->message) : NULL;
+    error_free(error);
 }
 
 Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *settings) {
@@ -45,10 +76,31 @@ Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *setti
 void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen) {
     EACH_MEMBER (plug, value_get(frozen, "plugs"))
         PUSH(arena, &plan->links, plan_load_link(plan, arena, loader, plug->value));
-    plan->command_is_literal = value_get(frozen, "literalCommand");
-    plan->command = value_get(frozen, plan->command_is_literal ? "literalCommand" : "command");
+    plan->agent = value_get(frozen, "agent");
+    plan->command_is_literal = value_get(plan->agent, "literalCommand");
+    plan->command = value_get(plan->agent, plan->command_is_literal ? "literalCommand" : "command");
+    plan->chains = value_get(frozen, "children");
+    plan_load_adapter(plan, arena, loader);
     plan->fresh = value_true(value_get(frozen, "fresh"));
     plan->grace = value_integer(value_get(frozen, "grace"));
+}
+
+static Error *check_loaded(const Plan *plan) {
+    EACH (link, &plan->links)
+        if (link->broken)
+            return error_new(E_BAD_PLUG, "plug %s: %s", link->id, link->broken);
+    return plan->broken_adapter ? error_new(E_BAD_PLUG, "agent: %s", plan->broken_adapter) : NULL;
+}
+
+Error *plan_load_chains(Plan *plan, Arena *arena, Loader *loader) {
+    TRY(check_loaded(plan));
+    EACH_MEMBER (chain, plan->chains) {
+        Plan child = {.project = plan->project, .bundle = plan->bundle};
+        plan_thaw(&child, arena, loader, chain->value);
+        plan->bundle = child.bundle;
+        TRY(error_context(check_loaded(&child), "children.%s", chain->key));
+    }
+    return NULL;
 }
 
 const Link *plan_find(const Plan *plan, const char *id) {

@@ -4,15 +4,21 @@
 
 #include "runner/bundle.h"
 #include "runner/conform.h"
+#include "runner/secrets.h"
 
 #define DEFAULT_TIMEOUT (10 * MINUTE)
 #define DEFAULT_GRACE (2 * SECOND)
 enum { MOST_PLUGS = 1000 };
 
-// Turns a config's `use` into a plug, reading any file through the bundle.
+typedef struct Adapter Adapter;
+
+// Turns a config's `use` into a plug, and its `protocol` into an adapter, reading any file through
+// the bundle.
 typedef struct Loader {
     Error *(*load)(struct Loader *, const char *use, const char *project, Bundle *bundle,
                    const plugrun_plug **plug);
+    Error *(*load_adapter)(struct Loader *, const char *protocol, const char *project,
+                           Bundle *bundle, const Adapter **adapter);
 } Loader;
 
 typedef struct {
@@ -24,11 +30,16 @@ typedef struct {
     const char *broken; // why `plug` is NULL
 } Link;
 
-typedef struct {
+typedef struct Plan {
     const char *project;
     LIST(Link) links; // outermost first
     const Value *command;
     bool command_is_literal; // it came from the command line, so braces in it are text
+    const Value *agent;      // its other settings
+    const Adapter *adapter;  // NULL for an agent that is only a command, or if `broken_adapter`
+    const char *broken_adapter;
+    const Value *chains; // for children, by name: what each has in place of this plan's, frozen
+    LIST(struct Plan *) checked_chains; // the same, loaded; only after `plan_check`
     bool fresh;
     Millis grace;
     Bundle bundle;
@@ -47,9 +58,14 @@ typedef struct {
     const Value *config;
     LIST(Override) overrides;
     const char *const *command;
+    Host *disk; // where plugs' files are, if not on the host
 } Draft;
 
 extern const Schema plan_command_schema;
+
+// `inputs` is { ID: { INPUT: value } }, and `source` is where it came from.
+MUST_CHECK Error *plan_add_inputs(Draft *draft, Arena *arena, const char *source,
+                                  const Value *inputs);
 
 // Loads the plugs from the disk. The plan is only of use if there is no problem.
 Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft);
@@ -59,6 +75,19 @@ const Value *plan_freeze(const Plan *plan, Arena *arena);
 // `plan->project` and `plan->bundle` must be set. A plug that does not load is left broken.
 void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen);
 
+// A shell may have put a secret into a command line.
+const Value *plan_seal(const Value *frozen, Arena *arena, const Secrets *secrets);
+
+// The frozen plan of a child that runs the chain with this name, or for NULL this plan's own.
+const Value *plan_freeze_child(const Plan *plan, Arena *arena, const char *chain);
+// Brings its children's files into the bundle, and fails if any of them or its own did not load.
+MUST_CHECK Error *plan_load_chains(Plan *plan, Arena *arena, Loader *loader);
+
+// Gives a child's frozen plan other inputs: { ID: { INPUT: value } }.
+MUST_CHECK Error *plan_override(const Plan *plan, Arena *arena, Loader *loader, const Value *inputs,
+                                const Value **frozen);
+
+void plan_load_adapter(Plan *plan, Arena *arena, Loader *loader);
 Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *settings);
 MUST_CHECK Error *plan_check_frozen_inputs(const Plan *plan);
 const Link *plan_find(const Plan *plan, const char *id);

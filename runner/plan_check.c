@@ -2,6 +2,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
+#include "runner/agent/settings.h"
 #include "runner/plan.h"
 
 #include <string.h>
@@ -22,11 +23,25 @@ static const Schema link_fields[] = {
     {0},
 };
 
+static const Schema link_schema = {.type = PLUGRUN_OBJECT, .fields = link_fields};
+
+#define CHAIN_FIELDS                                                             \
+    {"plugs", PLUGRUN_ARRAY, .optional = true, .max = PLUGRUN_BOUND(MOST_PLUGS), \
+     .items = &link_schema},                                                     \
+    {                                                                            \
+        "agent", PLUGRUN_OBJECT, .optional = true, .fields = agent_fields        \
+    }
+
+static const Schema chain_fields[] = {
+    CHAIN_FIELDS,
+    {"description", PLUGRUN_STRING, .optional = true},
+    {0},
+};
+
 static const Schema config_fields[] = {
-    {"plugs", PLUGRUN_ARRAY, .optional = true, .max = PLUGRUN_BOUND(MOST_PLUGS),
-     .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = link_fields}},
-    {"agent", PLUGRUN_OBJECT, .optional = true,
-     .fields = (const Schema[]){{"command", PLUGRUN_ANY, .optional = true}, {0}}},
+    CHAIN_FIELDS,
+    {"children", PLUGRUN_MAP, .optional = true,
+     .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = chain_fields}},
     {"grace", PLUGRUN_DURATION, .optional = true, .max = PLUGRUN_BOUND(HOUR)},
     {0},
 };
@@ -70,10 +85,10 @@ static bool ids_clash(const char *a, const char *b) {
 }
 
 static void check_id(Check *check, const Link *link, const char *path) {
-    if (!text_is_name(link->id) || ids_clash(link->id, "session")) {
+    if (!text_is_name(link->id) || ids_clash(link->id, "session") || ids_clash(link->id, "agent")) {
         problem_add(&check->conformer, path,
                     "\"%s\" cannot be a plug's id; set `id` to at most 64 letters, digits, "
-                    "\"-\" and \"_\", other than \"session\"",
+                    "\"-\" and \"_\", other than \"session\" and \"agent\"",
                     link->id);
         return;
     }
@@ -170,30 +185,94 @@ static void check_override_targets(Check *check) {
     }
 }
 
+static void check_links(Check *check, Host *host) {
+    Plan *plan = check->plan;
+    check_override_targets(check);
+    check->conformer.as_written = true;
+    check->conformer.resolve = check_reference;
+    check->conformer.context = check;
+    check->conformer.home = host ? host_getenv(host, "HOME") : "/";
+    for (; check->position < plan->links.count; check->position++)
+        if (plan->links.items[check->position].plug)
+            check_inputs(check, &plan->links.items[check->position]);
+}
+
+static void check_chain(Check *check, Host *host, Loader *loader, const Value *plugs,
+                        const Value *agent) {
+    load_links(check, loader, plugs);
+    check_links(check, host);
+    agent_settings_check(check->plan, &check->conformer, loader, agent, check->draft->command);
+}
+
+// What a child's chain leaves out is the parent's.
+static void check_child(Check *parent, Host *host, Loader *loader, const Value *config,
+                        const Member *chain) {
+    Arena *arena = parent->conformer.arena;
+    Problems problems = {0};
+    Plan *plan = NEW(arena, Plan);
+    *plan = (Plan){.project = parent->plan->project,
+                   .grace = parent->plan->grace,
+                   .bundle = parent->plan->bundle};
+    Check check = {plan, &(Draft){0}, {.arena = arena, .problems = &problems}};
+    const Value *plugs = value_get(chain->value, "plugs"),
+                *agent = value_get(chain->value, "agent");
+    if (!plugs)
+        plan->links = parent->plan->links;
+    check.position = plan->links.count;
+    check_chain(&check, host, loader, plugs, agent ? agent : value_get(config, "agent"));
+    parent->plan->bundle = plan->bundle;
+    EACH (problem, &problems)
+        problem_add(&parent->conformer,
+                    arena_printf(arena, "children.%s.%s", chain->key, problem->path), "%s",
+                    problem->message);
+    const Value *frozen = plan_freeze(plan, arena);
+    Value *own = value_object(arena);
+    value_add(own, "plugs", plugs ? value_get(frozen, "plugs") : NULL);
+    value_add(own, "agent", value_get(frozen, "agent"));
+    value_add(own, "description", value_get(chain->value, "description"));
+    value_add((Value *)parent->plan->chains, chain->key, own);
+    PUSH(arena, &parent->plan->checked_chains, plan);
+}
+
 Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft) {
     Problems problems = {0};
     Check check = {plan, draft, {.arena = arena, .problems = &problems}, 0};
-    *plan = (Plan){.project = draft->project, .bundle = {.arena = arena, .disk = host}};
+    *plan = (Plan){.project = draft->project,
+                   .bundle = {.arena = arena, .disk = draft->disk ? draft->disk : host}};
     Schema schema = schema_of_fields(config_fields);
     const Value *config = conform(&check.conformer, &schema, draft->config, "");
-    const Value *grace = value_get(config, "grace");
+    const Value *grace = value_get(config, "grace"), *chains = value_get(config, "children");
     plan->grace = grace ? value_integer(grace) : DEFAULT_GRACE;
-    load_links(&check, loader, value_get(config, "plugs"));
-    check_override_targets(&check);
-
-    check.conformer.as_written = true;
-    check.conformer.resolve = check_reference;
-    check.conformer.context = &check;
-    check.conformer.home = host_getenv(host, "HOME");
-    for (; check.position < plan->links.count; check.position++)
-        if (plan->links.items[check.position].plug)
-            check_inputs(&check, &plan->links.items[check.position]);
-    plan->command = conform(&check.conformer, &plan_command_schema,
-                            value_get(value_get(config, "agent"), "command"), "agent.command");
-    plan->command_is_literal = draft->command;
-    if (draft->command)
-        plan->command = value_of_strings(arena, draft->command);
+    check_chain(&check, host, loader, value_get(config, "plugs"), value_get(config, "agent"));
+    plan->chains = value_count(chains) ? value_object(arena) : NULL;
+    EACH_MEMBER (chain, chains)
+        check_child(&check, host, loader, config, chain);
     return problems;
+}
+
+Error *plan_add_inputs(Draft *draft, Arena *arena, const char *source, const Value *inputs) {
+    bool shaped = value_is(inputs, VALUE_OBJECT);
+    EACH_MEMBER (plug, inputs) {
+        shaped &= value_is(plug->value, VALUE_OBJECT);
+        EACH_MEMBER (input, plug->value)
+            PUSH(arena, &draft->overrides,
+                 (Override){source, plug->key, input->key, .value = input->value});
+    }
+    return shaped ? NULL
+                  : error_new(E_USAGE, "%s: expected { \"PLUG\": { \"INPUT\": value } }", source);
+}
+
+Error *plan_override(const Plan *parent, Arena *arena, Loader *loader, const Value *inputs,
+                     const Value **frozen) {
+    Problems problems = {0};
+    Draft draft = {0};
+    Plan plan = {.project = parent->project, .bundle = parent->bundle};
+    plan.bundle.arena = arena;
+    TRY(plan_add_inputs(&draft, arena, "inputs", inputs));
+    plan_thaw(&plan, arena, loader, *frozen);
+    check_links(&(Check){&plan, &draft, {.arena = arena, .problems = &problems}}, NULL);
+    *frozen = plan_freeze(&plan, arena);
+    return problems_error(&problems);
 }
 
 Error *plan_check_frozen_inputs(const Plan *plan) {

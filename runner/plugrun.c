@@ -19,6 +19,14 @@ const char *plugrun_error_message(const plugrun_error *error) {
     return error->message;
 }
 
+const char *plugrun_error_kind(const plugrun_error *error) {
+    return error_kind_name(error);
+}
+
+plugrun_error *plugrun_error_of_kind(plugrun_error *error, const char *kind) {
+    return error_of_kind(error, kind);
+}
+
 bool plugrun_error_is(const plugrun_error *error, const char *code) {
     return error_is(error, code);
 }

@@ -86,6 +86,12 @@ typedef struct plugrun_schema {
 
 typedef plugrun_error *plugrun_hook(plugrun_ctx *ctx);
 
+typedef enum {
+    PLUGRUN_UNSURE,    // the usual probe follows
+    PLUGRUN_LOGGED_IN, // this plug will give the agent its login, so it need only be installed
+    PLUGRUN_READY,     // no other probe follows
+} plugrun_readiness;
+
 typedef struct plugrun_plug {
     int abi; // PLUGRUN_ABI
     const char *name;
@@ -97,6 +103,9 @@ typedef struct plugrun_plug {
     // Sets again what on_session gave the agent but is not stored. It runs before on_teardown, and
     // for `plugrun exec`. It makes nothing, and does not call plugrun_next.
     plugrun_hook *on_recall;
+    // Runs for `plugrun check` and before a start, with its inputs as the config has them. It says
+    // whether the agent will be able to start, or fails. It makes nothing.
+    plugrun_error *(*on_probe)(plugrun_ctx *ctx, plugrun_readiness *readiness);
 } plugrun_plug;
 
 extern const plugrun_plug plugrun_export;
@@ -107,6 +116,10 @@ PLUGRUN_CHECKED plugrun_error *plugrun_fail(const char *code, const char *format
     PLUGRUN_FORMAT(2);
 const char *plugrun_error_code(const plugrun_error *error);
 const char *plugrun_error_message(const plugrun_error *error);
+// "infrastructure", which alone is retried, "defect", "agent", "capability", "runaway" or
+// "childBudget". Unless it is set, the code decides.
+const char *plugrun_error_kind(const plugrun_error *error);
+PLUGRUN_CHECKED plugrun_error *plugrun_error_of_kind(plugrun_error *error, const char *kind);
 bool plugrun_error_is(const plugrun_error *error, const char *code);
 void plugrun_error_free(plugrun_error *error);
 
@@ -145,7 +158,8 @@ typedef struct {
     const char *parent_id; // NULL for a session that no other started
     const char *project;   // the config's folder
     const char *plug_id;
-    const char *run_kind; // "start", "resume", "teardown", or for on_recall also "exec"
+    const char
+        *run_kind; // "start", "resume", "teardown"; "exec" for on_recall, "probe" for on_probe
     int64_t run_number;
     bool fresh;     // the session was started with --fresh
     bool recovered; // the run before this one crashed
@@ -175,6 +189,45 @@ void plugrun_defer(plugrun_ctx *ctx, plugrun_callback *callback, void *argument)
 typedef plugrun_error *plugrun_handler(plugrun_ctx *ctx, const plugrun_value *event,
                                        void *argument);
 void plugrun_on(plugrun_ctx *ctx, const char *type, plugrun_handler *handler, void *argument);
+
+// Calls it once, likewise, with the event { type: "timer" }. It lasts no longer than the hook.
+void plugrun_after(plugrun_ctx *ctx, int64_t delay, plugrun_handler *handler, void *argument);
+
+// ---- The agent's work ----
+
+// { tokens, time, children, held }, over all runs. The time is the agent's, less any holds.
+PLUGRUN_CHECKED plugrun_error *plugrun_usage(plugrun_ctx *ctx, const plugrun_value **usage);
+
+// { status: "done" or "blocked", text, result, facts: { ID: { NAME: value } } }, or NULL if the
+// agent has not finished.
+PLUGRUN_CHECKED plugrun_error *plugrun_report_get(plugrun_ctx *ctx, const plugrun_value **report);
+// Sets its `status`, its `text`, or a `result` that stands in for the text. It makes a report.
+PLUGRUN_CHECKED plugrun_error *plugrun_report_set(plugrun_ctx *ctx, const plugrun_value *fields);
+// Does nothing if there is no report.
+PLUGRUN_CHECKED plugrun_error *plugrun_report_add_fact(plugrun_ctx *ctx, const char *name,
+                                                       const plugrun_value *value);
+
+// ---- Child sessions ----
+
+typedef struct {
+    const char *prompt;
+    const char *chain;           // one of the config's `children`; by default this session's own
+    const plugrun_value *inputs; // { ID: { INPUT: value } }, over those of the chain
+} plugrun_child_options;
+
+// Starts the child PARENT.NAME, or finds it if an earlier run did. `id` may be NULL.
+PLUGRUN_CHECKED plugrun_error *plugrun_children_start(plugrun_ctx *ctx, const char *name,
+                                                      const plugrun_child_options *options,
+                                                      const char **id);
+// Gives its report, with its `id`. If that is not "done", it fails with "CHILD_BLOCKED", unless
+// `allow_blocked`. The wait is not the hook's own time. A timeout of 0 means none.
+PLUGRUN_CHECKED plugrun_error *plugrun_children_wait(plugrun_ctx *ctx, const char *name,
+                                                     int64_t timeout, bool allow_blocked,
+                                                     const plugrun_value **report);
+// Stops it and tears it down.
+PLUGRUN_CHECKED plugrun_error *plugrun_children_cancel(plugrun_ctx *ctx, const char *name);
+// For the rest of this run, starting a child beyond that many fails with "CHILD_BUDGET".
+void plugrun_children_limit(plugrun_ctx *ctx, int64_t most);
 
 // ---- What a plug hands on and keeps ----
 

@@ -130,7 +130,7 @@ static Error *note_time(void *latest, const Event *event) {
     return NULL;
 }
 
-Millis process_records_last_seen(const Runner *runner, const Session *session) {
+Millis process_records_last_seen(const Runner *runner, const Session *session, Millis unseen_end) {
     SCOPED_ARENA(scratch);
     Host *host = runner->host;
     const Value *records = NULL;
@@ -138,9 +138,9 @@ Millis process_records_last_seen(const Runner *runner, const Session *session) {
     if (error_dropped(
             runner->store->ops->events(runner->store, session->key, 0, note_time, &latest)) ||
         error_dropped(load(runner, session, &scratch, &records)))
-        return host_now(host);
+        return unseen_end;
     EACH_MEMBER (record, records) {
-        FileInfo receipt = {.modified = host_now(host)};
+        FileInfo receipt = {.modified = unseen_end};
         host->ops->stat(host, receipt_path(runner, &scratch, session, record->key), false,
                         &receipt);
         if (!value_get(record->value, "name") && !value_get(record->value, "guest"))

@@ -24,5 +24,6 @@ void process_records_write_receipt(const Run *run, const Identity *identity);
 // Whether a `plugrun exec` is at work in the session. Only a teardown ends those.
 bool process_records_have_guest(const Runner *runner, const Session *session);
 
-// A crashed run's last sign of life: its last event, or the end of its last process.
-Millis process_records_last_seen(const Runner *runner, const Session *session);
+// A crashed run's last sign of life: its last event, or the end of its last process. A process
+// whose end nobody saw, as after a power loss, counts as having lived until `unseen_end`.
+Millis process_records_last_seen(const Runner *runner, const Session *session, Millis unseen_end);

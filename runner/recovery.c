@@ -35,14 +35,17 @@ static Error *claim(const Runner *runner, Arena *arena, Session *session) {
 static void record_crash(Run *run, const Value *last) {
     Journal *journal = &run->journal;
     Session *session = &journal->session;
-    Millis died = process_records_last_seen(run->runner, session);
+    Millis died = process_records_last_seen(run->runner, session, host_now(run->host));
     if (!value_get(last, "ended")) { // or it died between a run and the teardown that was to follow
         Value *record = value_shallow_copy(&journal->arena, last);
         value_add_number(record, "ended", (double)died);
+        value_add_number(record, "seen",
+                         (double)process_records_last_seen(run->runner, session, 0));
         value_add(record, "error", view_crash_error(&journal->arena));
-        journal_put(journal, RECORD_RUN, view_run_name(&journal->arena, session->run), record);
+        journal_put(journal, RECORD_RUN, record_name(&journal->arena, session->run), record);
         journal_event(journal, "run.crashed");
     }
+    control_clear_away(run);
     journal_move(journal, MOVE_CRASH);
     session->updated = died;
     session->pid = 0;

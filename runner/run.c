@@ -1,6 +1,7 @@
 #include "runner/run.h"
 
 #include "base/text.h"
+#include "runner/children.h"
 #include "runner/secret_inputs.h"
 
 #include <string.h>
@@ -16,8 +17,13 @@ const char *runner_work_folder(const Runner *runner, Arena *arena, const Session
     return arena_printf(arena, "%s/work/%s", runner->home, session->token);
 }
 
+const char *runner_socket(const Runner *runner, Arena *arena, const Session *session,
+                          const char *which) {
+    return arena_printf(arena, "%s/sockets/%s%s", runner->home, session->token, which);
+}
+
 const char *run_kind_name(const Run *run) {
-    return run->is_guest ? "exec" : run_kind_names[run->kind];
+    return run->is_probe ? "probe" : run->is_guest ? "exec" : run_kind_names[run->kind];
 }
 
 bool handler_wants(const Handler *handler, const char *type) {
@@ -35,6 +41,7 @@ static bool is_awaited(const Run *run, const char *type) {
 static void hear(void *context, const Event *event) {
     Run *run = context;
     run->runner->observer->event(run->runner->observer, &run->journal.session, event);
+    run->control.has_news = true;
     if (event->seq && !run->delivering && is_awaited(run, event->type))
         PUSH(&run->mailbox, &run->mail, event_to_value(&run->mailbox, event));
 }
@@ -58,11 +65,15 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
         TRY(store->ops->records(store, &run->arena, session->key, RECORD_PLUG, &records));
     for (size_t i = 0; i < plan->links.count; i++)
         entry_load(&run->entries[i], value_get(records, plan->links.items[i].id));
+    if (session->parent)
+        TRY(store->ops->get(store, &run->arena, session->parent, &run->parent));
     secret_inputs_hide_sources(run);
     return NULL;
 }
 
 void run_close(Run *run) {
+    children_close(run);
+    control_close(run);
     secrets_free(&run->secrets);
     secrets_free(&run->unlogged);
     arena_free(&run->journal.arena);
@@ -90,6 +101,32 @@ Error *run_commit_durably(Run *run) {
     TRY(run->runner->store->ops->sync(run->runner->store));
     run->unsynced = false;
     return NULL;
+}
+
+Error *run_read(Run *run, Arena *arena, const char *kind, const char *name, const Value **value) {
+    Store *store = run->runner->store;
+    return store->ops->record(store, arena, run->journal.session.key, kind, name, value);
+}
+
+Error *run_read_all(Run *run, Arena *arena, const char *kind, const Value **by_name) {
+    Store *store = run->runner->store;
+    return store->ops->records(store, arena, run->journal.session.key, kind, by_name);
+}
+
+Error *run_mask_error(Run *run, Error *error) {
+    if (!error)
+        return NULL;
+    Error *masked =
+        error_new(error->code, "%s", secrets_mask_text(&run->secrets, &run->arena, error->message));
+    masked->kind = error->kind;
+    error_free(error);
+    return masked;
+}
+
+int exit_status_of(const Error *failure) {
+    return error_is(failure, E_AGENT_NOT_FOUND)      ? EXIT_NOT_FOUND
+           : error_is(failure, E_AGENT_NOT_RUNNABLE) ? EXIT_NOT_RUNNABLE
+                                                     : EXIT_PLUGRUN;
 }
 
 void run_warn(Run *run, const char *format, ...) {
@@ -132,7 +169,10 @@ void run_wait(Run *run, Millis deadline) {
         observer->progress(observer, active->link->id, active->spent + now - active->resumed_at);
         deadline = MIN(deadline, now + PROGRESS_INTERVAL);
     }
-    run->host->ops->wait(run->host, deadline);
+    if (control_before_wait(run, &deadline))
+        run->host->ops->wait(run->host, deadline);
+    run->stirred = true;
+    control_after_wait(run);
     run_interruption(run);
 }
 

@@ -1,13 +1,19 @@
 // One pass of the chain over a session, and the context of each hook in it.
 #pragma once
 
+#include "runner/control.h"
 #include "runner/entry.h"
 #include "runner/journal.h"
 #include "runner/runner.h"
 
-enum { EXIT_PLUGRUN = 125, EXIT_NOT_RUNNABLE = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNAL = 128 };
+enum {
+    EXIT_BLOCKED = 1,
+    EXIT_PLUGRUN = 125,
+    EXIT_NOT_RUNNABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_SIGNAL = 128
+};
 
-typedef struct Run Run;
 typedef struct plugrun_ctx Ctx;
 typedef struct plugrun_process Command;
 typedef plugrun_pause_info Pause;
@@ -23,18 +29,11 @@ typedef struct {
 } Agent;
 
 typedef struct {
-    bool remove, keep;          // start and resume
-    bool force, discard;        // teardown
-    bool reload;                // resume and teardown
-    Strings skip;               // resume
-    const char *const *command; // resume
-} RunOptions;
-
-typedef struct {
     Ctx *ctx;
     const char *type;
     plugrun_handler *call;
     void *argument;
+    Millis due; // of a timer, which has no type
 } Handler;
 
 typedef struct {
@@ -51,6 +50,7 @@ struct Run {
     bool recovered;
     // `plugrun exec`: it recalls the chain as a teardown would, and holds and changes nothing.
     bool is_guest;
+    bool is_probe; // there is no session yet, and nothing may be left of it
     int64_t
         most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for no limit
     int64_t began;   // in microseconds
@@ -68,6 +68,13 @@ struct Run {
     Arena mailbox; // holds `mail`: events that wait for a handler
     LIST(const Value *) mail;
     bool delivering, interruption_noted;
+    bool stirred; // something has waited, and so may have brought news for what had looked before
+
+    Session parent; // its key is 0 for none
+    Control control;
+    struct Children *children; // these three are read when they are first needed
+    struct Usage *usage;
+    const Value *report;
 
     Pause pause;
     bool agent_ran;
@@ -119,6 +126,9 @@ MUST_CHECK Error *run_commit_durably(Run *run);
 const char *run_kind_name(const Run *run);
 bool handler_wants(const Handler *handler, const char *type);
 
+Error *run_mask_error(Run *run, Error *error); // for one that is told after the run
+int exit_status_of(const Error *failure);
+
 void run_warn(Run *run, const char *format, ...) PRINTF_LIKE(2);
 
 // An event that names the plug.
@@ -127,6 +137,11 @@ Value *ctx_event(Ctx *ctx, const char *type);
 // The signal that asked this run to stop, or 0.
 int run_interruption(Run *run);
 void run_pause_interrupted(Run *run);
+
+// A record of this run's session; NULL if there is none.
+MUST_CHECK Error *run_read(Run *run, Arena *arena, const char *kind, const char *name,
+                           const Value **value);
+MUST_CHECK Error *run_read_all(Run *run, Arena *arena, const char *kind, const Value **by_name);
 
 // One turn of the host's loop.
 void run_wait(Run *run, Millis deadline);

@@ -17,6 +17,22 @@ typedef struct Observer {
 } Observer;
 
 typedef struct {
+    bool remove, keep;          // start and resume
+    bool force, discard;        // teardown
+    bool reload;                // resume and teardown
+    Strings skip;               // resume
+    const char *const *command; // resume
+    const char *prompt;         // start and resume
+} RunOptions;
+
+// Gives the session's next run a runner of its own, unless there has been another run since
+// `session` was read. Returns once that run has begun.
+typedef struct Launcher {
+    Error *(*launch)(struct Launcher *, const Session *session, RunKind kind,
+                     const RunOptions *options);
+} Launcher;
+
+typedef struct {
     Host *host;
     Store *store;
     Loader *loader;
@@ -24,8 +40,17 @@ typedef struct {
     const char *home;       // logs, locks, jobs and plugs' private folders are under it
     const char *store_file; // NULL if the store is not a file
     Route agent_routes[STREAM_COUNT];
+    Launcher *launcher;  // NULL if there can be no child sessions
+    const char *program; // plugrun itself, for an agent to start
+    bool detached;       // nobody is at its standard streams
 } Runner;
 
 // A session's logs outlast it; its work folder does not.
 const char *runner_log_folder(const Runner *runner, Arena *arena, const Session *session);
 const char *runner_work_folder(const Runner *runner, Arena *arena, const Session *session);
+
+// A live runner's sockets. They are not in the work folder, which a sandboxed agent can reach.
+#define SOCKET_CONTROL ""
+#define SOCKET_TERMINAL ".tty"
+const char *runner_socket(const Runner *runner, Arena *arena, const Session *session,
+                          const char *which);

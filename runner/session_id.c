@@ -5,10 +5,10 @@
 #include <ctype.h>
 #include <string.h>
 
-enum { LONGEST_ID = 64, PLAIN_ATTEMPTS = 3 };
+enum { PLAIN_ATTEMPTS = 3, TOKEN_BYTES = 12 };
 
 static const char *find_fault(const char *id) {
-    if (!*id || strlen(id) > LONGEST_ID)
+    if (!*id || strlen(id) > LONGEST_SESSION_ID)
         return "it must have 1 to 64 characters";
     if (id[strspn(id, TEXT_NAME_CHARACTERS ".")])
         return "it may only have letters, digits, \"-\", \"_\" and \".\"";
@@ -21,7 +21,7 @@ static const char *find_fault(const char *id) {
 
 static const char *mended(Arena *arena, const char *id) {
     SCOPED_BUFFER(result);
-    for (bool gap = false; *id && result.size < LONGEST_ID - 1; id++) {
+    for (bool gap = false; *id && result.size < LONGEST_SESSION_ID - 1; id++) {
         bool fine = isalnum((unsigned char)*id);
         if (fine)
             buffer_printf(&result, "%s%c", gap && result.size ? "-" : "",
@@ -56,4 +56,8 @@ const char *session_id_invent(Host *host, Arena *arena, int attempt) {
     const char *id = arena_printf(arena, "%s-%s", qualities[random[0] % COUNT(qualities)],
                                   creatures[random[1] % COUNT(creatures)]);
     return attempt < PLAIN_ATTEMPTS ? id : arena_printf(arena, "%s-%d", id, random[2]);
+}
+
+const char *session_token(Host *host, Arena *arena) {
+    return host_token(host, arena, TOKEN_BYTES);
 }

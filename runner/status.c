@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-const char *const status_names[] = {"new", "running", "paused", "crashed", "ending", "ended", NULL};
+const char *const status_names[] = {"new",     "queued", "running", "paused",
+                                    "crashed", "ending", "ended",   NULL};
 const char *const run_kind_names[] = {"start", "resume", "teardown", NULL};
 const char *const pause_reasons[] = {"idle",   "exited", "interrupted", "waiting",
                                      "failed", "closed", NULL};
@@ -10,7 +11,10 @@ const char *const pause_reasons[] = {"idle",   "exited", "interrupted", "waiting
 // A move that is not listed is not legal. Nothing leads out of ending but to ended.
 // clang-format off
 static const Status moves[STATUS_COUNT][MOVE_COUNT] = {
-    [STATUS_NEW]     = {[MOVE_START]        = STATUS_RUNNING},
+    [STATUS_NEW]     = {[MOVE_START]        = STATUS_RUNNING,
+                        [MOVE_QUEUE]        = STATUS_QUEUED},
+    [STATUS_QUEUED]  = {[MOVE_START]        = STATUS_RUNNING,
+                        [MOVE_TEARDOWN]     = STATUS_ENDING},
     [STATUS_RUNNING] = {[MOVE_PAUSE]        = STATUS_PAUSED,
                         [MOVE_OWE_TEARDOWN] = STATUS_ENDING,
                         [MOVE_CRASH]        = STATUS_CRASHED},

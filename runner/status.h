@@ -5,6 +5,7 @@
 
 typedef enum {
     STATUS_NEW, // not in the store yet
+    STATUS_QUEUED,
     STATUS_RUNNING,
     STATUS_PAUSED,
     STATUS_CRASHED,
@@ -19,6 +20,7 @@ typedef enum {
     MOVE_START = RUN_START,
     MOVE_RESUME = RUN_RESUME,
     MOVE_TEARDOWN = RUN_TEARDOWN,
+    MOVE_QUEUE,
     MOVE_PAUSE,
     MOVE_OWE_TEARDOWN,
     MOVE_CRASH,

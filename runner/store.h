@@ -18,6 +18,7 @@ typedef struct {
     const char *runner; // the identity of that run's process
     int64_t pid;        // its pid; 0 once the run has ended, or is known to have crashed
     Millis created, updated;
+    int64_t parent; // its key; 0 for none
 } Session;
 
 typedef LIST(Session) Sessions;
@@ -31,7 +32,8 @@ typedef struct {
 } Event;
 
 typedef struct {
-    const char *kind, *name;
+    const char *kind;
+    const char *name;   // in a write, NULL names it after the number of the last event with it
     const Value *value; // in a write, NULL deletes it
     bool is_shared;     // it is the whole store's, and is read with the key SHARED_RECORDS
 } Record;
@@ -86,3 +88,13 @@ enum { SHARED_RECORDS = -1 };
 #define RECORD_PLUG "plug"       // by plug id
 #define RECORD_PROCESS "process" // by identity
 #define RECORD_STATE "state"     // by "PLUG/KEY"
+#define RECORD_AGENT "agent"     // "conversation" and "usage"
+#define RECORD_REPORT "report"
+#define RECORD_ACTION "action" // an operator's, until it has its receipt; by number
+#define RECORD_TURN "turn"     // until it is over; by number
+#define RECORD_CHILD "child"   // by name
+
+// Padded, so that records which are named by a number sort by it.
+static inline const char *record_name(Arena *arena, int64_t number) {
+    return arena_printf(arena, "%012lld", (long long)number);
+}

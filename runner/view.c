@@ -3,8 +3,6 @@
 #include "base/text.h"
 #include "runner/journal.h"
 
-#include <inttypes.h>
-
 Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *session) {
     Store *store = runner->store;
     TRY(store->ops->find(store, arena, id, session));
@@ -36,11 +34,6 @@ Error *view_refresh(const Runner *runner, Arena *arena, Session *session) {
     return NULL;
 }
 
-// Padded, so that the records sort by name.
-const char *view_run_name(Arena *arena, int64_t number) {
-    return arena_printf(arena, "%09" PRId64, number);
-}
-
 const Value *view_crash_error(Arena *arena) {
     return error_to_value(arena, &(Error){E_CRASHED, "its runner died"});
 }
@@ -48,7 +41,7 @@ const Value *view_crash_error(Arena *arena) {
 Error *view_last_run(const Runner *runner, Arena *arena, const Session *session,
                      const Value **run) {
     return runner->store->ops->record(runner->store, arena, session->key, RECORD_RUN,
-                                      view_run_name(arena, session->run), run);
+                                      record_name(arena, session->run), run);
 }
 
 static const Value *time_of(Arena *arena, Millis time) {
@@ -100,6 +93,23 @@ static bool is_set_up(const Value *plugs, const Value *plan) {
     return settled == value_count(value_get(plan, "plugs"));
 }
 
+static Error *describe_agent(const Runner *runner, const Session *session, Value *view) {
+    Store *store = runner->store;
+    const Value *agent = NULL;
+    Session parent = {0};
+    TRY(store->ops->records(store, view->arena, session->key, RECORD_AGENT, &agent));
+    if (session->parent)
+        TRY(store->ops->get(store, view->arena, session->parent, &parent));
+    const Value *conversation = value_get(agent, "conversation");
+    bool is_held = value_get(conversation, "held") || value_get(conversation, "halted");
+    value_add_string(view, "parent", parent.id);
+    value_add(view, "tokens", value_get(value_get(agent, "usage"), "tokens"));
+    value_add(view, "held",
+              is_held && session->status != STATUS_ENDED ? value_boolean(true) : NULL);
+    value_add(view, "asking", session->pid ? value_get(conversation, "asking") : NULL);
+    return NULL;
+}
+
 Error *view_describe(const Runner *runner, Arena *arena, const Session *session, bool with_runs,
                      const Value **description) {
     Store *store = runner->store;
@@ -120,7 +130,10 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
               or_null(session->status == STATUS_ENDED || value_is_sealed(path) ? NULL : path));
     value_add(view, "created", time_of(arena, session->created));
     value_add(view, "updated", time_of(arena, session->updated));
+    TRY(describe_agent(runner, session, view));
     if (with_runs) {
+        TRY(store->ops->record(store, arena, session->key, RECORD_REPORT, "", &records));
+        value_add(view, "report", records);
         TRY(store->ops->records(store, arena, session->key, RECORD_RUN, &records));
         EACH_MEMBER (record, records)
             value_push(runs, describe_run(arena, session, record->value));
@@ -136,4 +149,11 @@ const Value *view_workspace(const Value *description) {
             value_get_text(plug->value, "base"))
             return plug->value;
     return NULL;
+}
+
+const Value *view_last_session_run(const Value *description) {
+    const Value *last = NULL;
+    EACH_MEMBER (run, value_get(description, "runs"))
+        last = text_equal(value_get_text(run->value, "kind"), "teardown") ? last : run->value;
+    return last;
 }

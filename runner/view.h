@@ -16,8 +16,11 @@ MUST_CHECK Error *view_describe(const Runner *runner, Arena *arena, const Sessio
 // The outputs, in a description, of the plug that gave the session a git checkout; else NULL.
 const Value *view_workspace(const Value *description);
 
+// Of a description's runs, the latest that is no teardown; NULL if there is none.
+const Value *view_last_session_run(const Value *description);
+
 // A run is { number, kind, began, ended, pause, error, exit }; `ended` is missing while it is open.
 MUST_CHECK Error *view_last_run(const Runner *runner, Arena *arena, const Session *session,
                                 const Value **run);
-const char *view_run_name(Arena *arena, int64_t number);
+
 const Value *view_crash_error(Arena *arena);

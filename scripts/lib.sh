@@ -26,7 +26,8 @@ need_packages() {
 
 # shellcheck disable=SC2034
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
-  libuv1-dev libcjson-dev liblua5.4-dev libsqlite3-dev libsodium-dev libcurl4-openssl-dev)
+  libuv1-dev libcjson-dev liblua5.4-dev libsqlite3-dev libsodium-dev libcurl4-openssl-dev
+  libvterm-dev)
 
 # Configures and builds in the folder $1, with the CMake options that follow.
 build_in() {
@@ -47,6 +48,13 @@ need_npm_packages() {
   cp "$from/package.json" "$into/"
   (cd "$into" && npm install --ignore-scripts --no-audit --no-fund --no-package-lock --loglevel=error)
   cp "$from/package.json" "$into/package.json.installed"
+}
+
+# Installs the conda-forge package $2 into the folder $1, once.
+need_conda_package() {
+  [[ -d $1/bin ]] && return
+  say "Installing $2"
+  micromamba create -q -y -p "$PWD/$1" -c conda-forge "$2"
 }
 
 # Runs a command in a PID namespace where one can be made, so that no mistake in clean-up can

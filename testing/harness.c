@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "runner/chain.h"
-#include "runner/hook.h"
+#include "runner/handlers.h"
 #include "runner/session_id.h"
 #include "testing/harness_plan.h"
 
@@ -82,7 +82,7 @@ static Error *deliver_events(Harness *harness, bool *paused) {
         EACH_MEMBER (field, event->value)
             value_add(data, field->key, text_equal(field->key, "type") ? NULL : field->value);
     }
-    return hook_deliver_events(run, paused);
+    return handlers_run(run, paused);
 }
 
 static const Value *describe_agent(Arena *arena, const Agent *agent) {
@@ -195,7 +195,7 @@ static Error *run_once(Harness *harness, const plugrun_centre *given, bool teard
     Session *session = session_for(harness, teardown);
     int64_t key = session->key;
     TRY(choose_kind(harness, session, teardown, &kind));
-    int actor = test_host_act_as(host, ++host->last_actor);
+    int actor = test_host_act_as(host, host->memory ? ++host->memory->last_actor : TEST_ACTOR);
     harness->is_running = true;
     Error *failure = run_chain(harness, session, kind);
     harness->is_running = false;

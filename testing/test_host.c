@@ -12,13 +12,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const calls[] = {
-    "fs.mkdir",     "fs.rm",      "fs.stat",        "fs.exists",     "fs.readFile",
-    "fs.writeFile", "fs.readdir", "fs.rename",      "fs.copy",       "fs.symlink",
-    "fs.readlink",  "fs.chmod",   "process.run",    "process.spawn", "process.wait",
-    "process.stop", "state.get",  "state.set",      "state.delete",  "lock.acquire",
-    "privateDir",   "sharedDir",  "offLimits",      "reserve",       "fs.sync",
-    "process.find", "net.isFree", "net.canConnect", "http.request",  NULL};
+static const char *const calls[] = {"fs.mkdir",       "fs.rm",           "fs.stat",
+                                    "fs.exists",      "fs.readFile",     "fs.writeFile",
+                                    "fs.readdir",     "fs.rename",       "fs.copy",
+                                    "fs.symlink",     "fs.readlink",     "fs.chmod",
+                                    "process.run",    "process.spawn",   "process.wait",
+                                    "process.stop",   "state.get",       "state.set",
+                                    "state.delete",   "lock.acquire",    "privateDir",
+                                    "sharedDir",      "offLimits",       "reserve",
+                                    "fs.sync",        "process.find",    "net.isFree",
+                                    "net.canConnect", "http.request",    "children.start",
+                                    "children.wait",  "children.cancel", NULL};
 
 Error *plugrun_host_fail(TestHost *host, plugrun_fault fault) {
     Arena *arena = &host->arena;
@@ -80,7 +84,7 @@ static Error *hear_own_call(Observer *observer, const Ctx *ctx, const char *call
 static TestHost *open_own_ctx(TestHost *host, Host *world, const char *project, const char *home) {
     static const plugrun_plug the_test = {.abi = PLUGRUN_ABI, .name = "test"};
     host->users = 1;
-    host->last_actor = TEST_ACTOR;
+
     host->observer = (Observer){ignore_event, ignore_output, .call = hear_own_call};
     host->runner = (Runner){world, memory_store_new(&host->arena, host->memory),
                             .observer = &host->observer, .home = home};
@@ -91,7 +95,9 @@ static TestHost *open_own_ctx(TestHost *host, Host *world, const char *project, 
         .token = "test", .id = "test", .project = project, .status = STATUS_RUNNING, .run = 1};
     error_free(run_open(&host->run, &host->runner, &session, &host->plan, RUN_START));
     host->run.entries->tracked = false;
-    hook_begin(&host->ctx, &host->run, NULL, 0, &(Agent){.cwd = project});
+    hook_begin(&host->ctx, &host->run, NULL, host->plan.links.items, host->run.entries,
+               &(Agent){.cwd = project});
+    host->ctx.unwinding = true; // so that a runner's interruption is not the test's
     return host;
 }
 
@@ -196,6 +202,10 @@ void plugrun_host_free(TestHost *host) {
     if (host && !host->closed && !host->script_depth) {
         int actor = test_host_act_as(host, TEST_ACTOR);
         host->closed = true;
+        if (host->memory)
+            memory_host_kill_threads(host->memory);
+        EACH (store, &host->stores)
+            (*store)->ops->close(*store);
         error_free(hook_end(&host->ctx, NULL));
         if (!host->memory)
             clear_real_host(host);

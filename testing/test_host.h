@@ -21,10 +21,12 @@ struct plugrun_host {
     const char *scratch; // to remove at the end
     Runner runner;
     Observer observer;
-    int users, last_actor, script_depth;
+    int users, script_depth;
     bool closed;
 
-    Sessions sessions;
+    Sessions sessions; // of its harnesses
+    Store *journal;    // of its stages, unless they have a file
+    LIST(Store *) stores;
     LIST(plugrun_fault) faults;
     Error *script_failure; // fails the test, whatever the plug makes of it
     CallWatcher *watcher;
@@ -34,6 +36,10 @@ struct plugrun_host {
     Run run;
     Ctx ctx;
 };
+
+static inline TestHost *test_host_of(Ctx *own_ctx) {
+    return (TestHost *)((char *)own_ctx - offsetof(TestHost, ctx));
+}
 
 // A share keeps it alive. The last release closes it, if plugrun_host_free has not.
 TestHost *test_host_share(TestHost *host);

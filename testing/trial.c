@@ -83,7 +83,7 @@ static Error *at_centre(Harness *harness, void *context) {
     trial->place = NULL;
     trial->call_acted = true;
     add_to_trace(trial, NULL, "next(), and the agent works");
-    test_host_act_as(trial->host, trial->host->last_actor);
+    test_host_act_as(trial->host, trial->host->memory->last_actor);
     on_step(trial, STEP_DONE);
     return count_call(trial);
 }

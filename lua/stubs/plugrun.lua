@@ -9,7 +9,8 @@
 
 ---@class plugrun
 ---@field definePlug fun(definition: plugrun.Plug): plugrun.Plug
----@field fail fun(code: string, message: string) raises a plugrun.Error
+---@field defineAdapter fun(definition: plugrun.Adapter): plugrun.Adapter
+---@field fail fun(code: string|plugrun.Error, message?: string) raises a plugrun.Error
 ---@field hash fun(bytes: string): string SHA-256, in hex
 ---@field schema plugrun.Schemas
 ---@field json plugrun.Json
@@ -23,11 +24,13 @@ local plugrun = {}
 ---@field onSession? plugrun.Hook runs on the start run and on each resume
 ---@field onTeardown? plugrun.Hook must be safe to run again, and after a set-up that was cut short
 ---@field onRecall? fun(ctx: plugrun.Ctx) gives the agent again what is not stored; runs before onTeardown and for `plugrun exec`, and makes nothing
+---@field onProbe? fun(ctx: plugrun.Ctx): ("ready"|"loggedIn")? before a start, with its inputs as written: vouches for the agent, or fails, and makes nothing
 
 ---What every failure is raised as. `tostring` shows both parts.
 ---@class plugrun.Error
 ---@field code string such as "ENOENT", "TIMEOUT" or "COMMAND_FAILED"
 ---@field message string
+---@field kind? "infrastructure"|"defect"|"agent"|"capability"|"runaway"|"childBudget" by default, the code decides
 
 ---@class plugrun.Pause
 ---@field reason? plugrun.Reason
@@ -92,6 +95,63 @@ local plugrun = {}
 ---@field pause fun(pause?: plugrun.Pause): plugrun.Pause return it from a hook or a handler
 ---@field poll fun(check: (fun(): any), options?: { timeout?: plugrun.Duration, interval?: plugrun.Duration }): any the first true result
 ---@field on fun(type: string, handler: fun(event: table): plugrun.Pause?) "*" matches every type
+---@field after fun(delay: plugrun.Duration, handler: fun(): plugrun.Pause?) once, from the centre of the chain
+---@field usage fun(): { tokens: integer, time: integer, children: integer, held: boolean } over all runs
+---@field report plugrun.Reports
+---@field children plugrun.Children
+
+---@class plugrun.Report
+---@field status "done"|"blocked"|"cancelled" the last only for a child
+---@field text string the agent's last answer, or why it is blocked
+---@field result? any stands in for the text
+---@field facts? table<string, table<string, any>> by plug id
+---@field id? string of a child
+---@field error? plugrun.Error that blocked a child
+
+---@class plugrun.Reports
+---@field get fun(): plugrun.Report? nil unless the agent has finished
+---@field set fun(fields: { status?: string, text?: string, result?: any }) makes one, if need be
+---@field addFact fun(name: string, value: any) does nothing if there is no report
+
+---@class plugrun.Children
+---@field start fun(name: string, options?: { prompt?: string, chain?: string, inputs?: table }): string its id; an earlier run's is found again
+---@field wait fun(name: string, options?: { timeout?: plugrun.Duration, allowBlocked?: boolean }): plugrun.Report raises CHILD_BLOCKED unless it is done
+---@field cancel fun(name: string) stops it and tears it down
+---@field limit fun(most: integer) for the rest of this run
+
+---@class plugrun.Adapter
+---@field name string
+---@field command? string[] for a config that gives none
+---@field probe? fun(ctx: plugrun.Ctx, wire: plugrun.Wire, request: plugrun.AgentRequest) fails if the agent is not ready; sends no prompt
+---@field open fun(ctx: plugrun.Ctx, wire: plugrun.Wire, request: plugrun.AgentRequest): plugrun.Conversation
+
+---@class plugrun.AgentRequest
+---@field command string[]
+---@field cwd string
+---@field model? string
+---@field effort? string
+---@field options table<string, any>
+---@field conversation? string the id of the one to go on with
+---@field instructions? string for its system prompt
+---@field tools? string[] the command of the MCP server that has the delegate tool
+
+---The agent's process. In its messages, a member that is null is left out.
+---@class plugrun.Wire
+---@field start fun(arguments?: plugrun.Words) after the agent's command
+---@field stop fun() so that `open` can start it again
+---@field send fun(message: table)
+---@field next fun(): table waits for a message, which `receive` then does not get
+---@field emit fun(type: string, fields?: table)
+
+---@class plugrun.Conversation
+---@field id? string by which a later run can go on with it
+---@field resumed? boolean it is the one that the request named
+---@field canResume? boolean true by default
+---@field receive fun(message: table)
+---@field prompt fun(text: string) begins a turn, which the event agent.idle ends
+---@field steer? fun(text: string): boolean? unless it returns true, the text is the next turn
+---@field interrupt? fun()
+---@field decide? fun(id: any, allowed: boolean) answers a permission.requested
 
 ---@class plugrun.Session
 ---@field id string
@@ -100,7 +160,7 @@ local plugrun = {}
 ---@field fresh boolean it was started with --fresh
 
 ---@class plugrun.Run
----@field kind "start"|"resume"|"teardown"|"exec" the last only in onRecall
+---@field kind "start"|"resume"|"teardown"|"exec"|"probe" the last two only in onRecall and onProbe
 ---@field number integer
 ---@field recovered boolean the run before this one crashed
 ---@field discard boolean this teardown may destroy unsaved work

@@ -96,7 +96,7 @@ static const char *reserve_piece(Database *database, int number) {
 
 static void spend_reserve(Database *database) {
     for (int i = 0; i < RESERVE_PIECES; i++)
-        if (!error_dropped(files_remove(database->host, reserve_piece(database, i), false, false)))
+        if (!error_dropped(files_remove(database->disk, reserve_piece(database, i), false, false)))
             return;
 }
 
@@ -156,7 +156,9 @@ Error *database_transact(Database *database, Error *(*run)(void *), void *contex
 
 // Through the host, since SQLite's own handle would sync the folder as well in every process.
 Error *database_sync(Database *database) {
-    Host *host = database->host;
+    Host *host = database->disk;
+    if (!host)
+        return NULL;
     const char *log = sqlite3_filename_wal(sqlite3_db_filename(database->connection, "main"));
     return error_system(host->ops->sync(host, log), "sync %s", log);
 }
@@ -212,7 +214,7 @@ static Error *check_format(Database *database) {
 
 static Error *restore_piece(Database *database, int number) {
     SCOPED_ARENA(scratch);
-    Host *host = database->host;
+    Host *host = database->disk;
     const char *path = reserve_piece(database, number);
     FileInfo info;
     if (host->ops->stat(host, path, false, &info) == 0 && info.size == RESERVE_PIECE_SIZE)
@@ -228,7 +230,7 @@ static Error *restore_piece(Database *database, int number) {
 
 // Piece 0 is the first to be spent and the last to be written, so it vouches for the others.
 Error *database_reserve(Database *database) {
-    Error *error = restore_piece(database, 0);
+    Error *error = database->disk == database->host ? restore_piece(database, 0) : NULL;
     if (!error_is(error, "ENOSPC"))
         return error;
     error_free(error);
@@ -237,19 +239,20 @@ Error *database_reserve(Database *database) {
 
 // SQLite would make the file readable by everybody, and gives its other files the same mode.
 static Error *create_file(Database *database) {
-    Host *host = database->host;
-    if (files_exist(host, database->path))
+    Host *host = database->disk;
+    if (!host || files_exist(host, database->path))
         return NULL;
     TRY(files_make_folders(host, path_parent(&database->arena, database->path), PRIVATE_FOLDER));
     return files_write(host, database->path, (Bytes){0},
                        (WriteOptions){.mode = PRIVATE_FILE, .append = true});
 }
 
-Error *database_open(Database *database, Host *host, const char *path) {
-    *database = (Database){.host = host};
+Error *database_open(Database *database, Host *host, Host *disk, const char *path) {
+    *database = (Database){.host = host, .disk = disk};
     Arena *arena = &database->arena;
     // SQLite follows a link to the file, so the locks must as well.
-    if (!files_is_link(host, path) || host->ops->realpath(host, path, arena, &database->path) != 0)
+    if (!disk || !files_is_link(disk, path) ||
+        disk->ops->realpath(disk, path, arena, &database->path) != 0)
         database->path = arena_string(arena, path);
     database->lock_path = arena_printf(arena, "%s-lock", database->path);
     database->reserve_path = arena_printf(arena, "%s-reserve", database->path);

@@ -15,14 +15,15 @@ typedef struct {
 
 typedef struct {
     Arena arena;
-    Host *host;
+    Host *host; // for locks
+    Host *disk; // NULL if it is in memory
     const char *path, *lock_path, *reserve_path;
     sqlite3 *connection;
     LIST(Prepared) prepared;
     int frames; // in the log, as of our last commit
 } Database;
 
-MUST_CHECK Error *database_open(Database *database, Host *host, const char *path);
+MUST_CHECK Error *database_open(Database *database, Host *host, Host *disk, const char *path);
 void database_close(Database *database);
 
 // Calls `run` in a write transaction.

@@ -3,7 +3,7 @@ BEGIN IMMEDIATE;
 -- name: commit
 COMMIT;
 -- name: insert_session
-INSERT INTO sessions VALUES (NULL, ?8, ?9, ?10, ?2, ?3, ?4, ?5, ?6, ?7, ?7, 0);
+INSERT INTO sessions VALUES (NULL, ?8, ?9, ?10, ?2, ?3, ?4, ?5, ?6, ?7, ?7, 0, ?11);
 -- name: update_session
 UPDATE sessions SET code = ?2, status = ?3, run = ?4, runner = ?5, pid = ?6, updated = ?7
 WHERE key = ?1;

@@ -11,7 +11,8 @@ CREATE TABLE sessions (
   pid INTEGER NOT NULL,
   created INTEGER NOT NULL,
   updated INTEGER NOT NULL,
-  ended INTEGER NOT NULL
+  ended INTEGER NOT NULL,
+  parent INTEGER NOT NULL
 ) STRICT;
 CREATE INDEX sessions_by_id ON sessions (ended, id);
 

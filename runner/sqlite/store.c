@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "host/real.h"
 #include "runner/sqlite/database.h"
 
 #include <errno.h>
@@ -51,6 +52,7 @@ static Error *read_session(void *context, sqlite3_stmt *row) {
         .pid = sqlite3_column_int64(row, 8),
         .created = sqlite3_column_int64(row, 9),
         .updated = sqlite3_column_int64(row, 10),
+        .parent = sqlite3_column_int64(row, 12),
     };
     return NULL;
 }
@@ -165,9 +167,10 @@ static Error *insert_row(Writing *writing, Arena *scratch) {
     if (other.key)
         return error_new(E_SESSION_EXISTS, "session %s already exists, in %s", other.id,
                          other.project);
-    TRY(database_run(writing->database, "insert_session", "ittitiittt", session->key, session->code,
-                     status_names[session->status], session->run, session->runner, session->pid,
-                     session->updated, session->token, session->id, session->project));
+    TRY(database_run(writing->database, "insert_session", "ittitiittti", session->key,
+                     session->code, status_names[session->status], session->run, session->runner,
+                     session->pid, session->updated, session->token, session->id, session->project,
+                     session->parent));
     writing->key = sqlite3_last_insert_rowid(writing->database->connection);
     return NULL;
 }
@@ -205,10 +208,11 @@ static Error *write_changes(void *context) {
                          event->run, event->type, json_print(&scratch, event->data)));
     EACH (change, &changes->records) {
         key = change->is_shared ? SHARED_RECORDS : writing->key;
+        const char *name = change->name ? change->name : record_name(&scratch, seq);
         TRY(change->value
-                ? database_run(database, "put_record", "ittt", key, change->kind, change->name,
+                ? database_run(database, "put_record", "ittt", key, change->kind, name,
                                json_print(&scratch, change->value))
-                : database_run(database, "delete_record", "itt", key, change->kind, change->name));
+                : database_run(database, "delete_record", "itt", key, change->kind, name));
     }
     return NULL;
 }
@@ -273,7 +277,7 @@ static void close_store(Store *store) {
     free(store);
 }
 
-Error *sqlite_store_open(Host *host, const char *path, Store **store) {
+static Error *open_store(Host *host, Host *disk, const char *path, Store **store) {
     static const StoreOps ops = {
         .write = write_store,
         .sync = sync_store,
@@ -293,10 +297,18 @@ Error *sqlite_store_open(Host *host, const char *path, Store **store) {
     };
     SqliteStore *sqlite = memory_zeroed(sizeof *sqlite);
     sqlite->store.ops = &ops;
-    Error *error = database_open(&sqlite->database, host, path);
+    Error *error = database_open(&sqlite->database, host, disk, path);
     if (error)
         close_store(&sqlite->store);
     else
         *store = &sqlite->store;
     return error;
+}
+
+Error *sqlite_store_open(Host *host, const char *path, Store **store) {
+    return open_store(host, host, path, store);
+}
+
+Error *sqlite_store_open_for_test(Host *host, const char *path, Store **store) {
+    return open_store(host, path ? real_host() : NULL, path ? path : ":memory:", store);
 }

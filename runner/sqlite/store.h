@@ -5,3 +5,6 @@
 #include "runner/store.h"
 
 MUST_CHECK Error *sqlite_store_open(Host *host, const char *path, Store **store);
+
+// With its locks on a host in memory. It is a file of the real disk, or for a NULL path in memory.
+MUST_CHECK Error *sqlite_store_open_for_test(Host *host, const char *path, Store **store);

@@ -31,6 +31,19 @@ void guard_open(lua_State *L) {
     lua_pop(L, 1);
 }
 
+// A runner's thread begins guarded, and the test's own says otherwise before it starts one.
+static _Thread_local bool unguarded_here;
+
+static void restore_for_thread(void *L) {
+    guard_set(L, !unguarded_here);
+}
+
+void guard_follow_threads(lua_State *L, MemoryHost *host) {
+    guard_set(L, guard_set(L, false));
+    host->on_turn = restore_for_thread;
+    host->turn_context = bridge_of(L)->spare;
+}
+
 bool guard_set(lua_State *L, bool guarded) {
     static const char *const names[] = {"io", "os", "print", "require", "dofile", "loadfile"};
     int aside = lua_gettop(L) + 1, globals = aside + 1;
@@ -44,6 +57,7 @@ bool guard_set(lua_State *L, bool guarded) {
         lua_setfield(L, aside, names[i]);
         lua_setfield(L, globals, names[i]);
     }
+    unguarded_here = !guarded;
     lua_pushboolean(L, guarded);
     lua_setfield(L, aside, "guarded");
     lua_settop(L, aside - 1);

@@ -13,10 +13,6 @@
 
 static const char share_key;
 
-static TestHost *host_of(Ctx *ctx) {
-    return (TestHost *)((char *)ctx - offsetof(TestHost, ctx));
-}
-
 static plugrun_bytes take_bytes(lua_State *L, int index, Arena *arena) {
     size_t size = 0;
     const char *data = lua_tolstring(L, index, &size);
@@ -88,9 +84,9 @@ static Error *run_script(TestHost *host, const Value *call, void *kept, plugrun_
 }
 
 static TestHost *in_memory(lua_State *L, Ctx *ctx) {
-    if (!host_of(ctx)->memory)
+    if (!test_host_of(ctx)->memory)
         bridge_misuse(L, "only a memory host has scripted commands");
-    return host_of(ctx);
+    return test_host_of(ctx);
 }
 
 static int host_script(lua_State *L, Ctx *ctx) {
@@ -137,13 +133,13 @@ static int host_fail(lua_State *L, Ctx *ctx) {
         .after = (int)option_integer(L, 2, "after"),
         .times = (int)option_integer(L, 2, "times"),
     };
-    bridge_check(L, plugrun_host_fail(host_of(ctx), fault));
+    bridge_check(L, plugrun_host_fail(test_host_of(ctx), fault));
     return 0;
 }
 
 static int host_set_env(lua_State *L, Ctx *ctx) {
     const char *name = argument_text(L, 1, "a variable's name");
-    plugrun_host_set_env(host_of(ctx), name,
+    plugrun_host_set_env(test_host_of(ctx), name,
                          lua_toboolean(L, 2) ? argument_text(L, 2, name) : NULL);
     return 0;
 }

@@ -6,6 +6,8 @@
 #include <string.h>
 #include <unistd.h>
 
+extern const char embedded_create_runner_lua[], embedded_stub_agents_lua[];
+
 static int load_beside(lua_State *L, const char *source, const char *stem) {
     const char *slash = strrchr(source, '/');
     const char *folder = lua_pushlstring(L, source, slash ? (size_t)(slash + 1 - source) : 0);
@@ -61,6 +63,44 @@ int luaopen_plugrun(lua_State *L) {
     return module_open(L);
 }
 
+static int open_stage(lua_State *L) {
+    static const luaL_Reg functions[] = {
+        {"memoryHost", host_new_memory}, {"runner", runner_new}, {"peers", peers_new}, {0}};
+    luaL_newlib(L, functions);
+    return 1;
+}
+
+static int run_embedded(lua_State *L) {
+    const char *source = lua_touserdata(L, lua_upvalueindex(1));
+    if (luaL_loadbufferx(L, source, strlen(source), lua_pushfstring(L, "=%s", lua_tostring(L, 1)),
+                         "t"))
+        lua_error(L);
+    lua_call(L, 0, 1);
+    return 1;
+}
+
+void preload_embedded(lua_State *L, const char *name, const char *source) {
+    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+    lua_pushlightuserdata(L, (void *)source);
+    lua_pushcclosure(L, run_embedded, 1);
+    lua_setfield(L, -2, name);
+    lua_pop(L, 1);
+}
+
+// The parts that are written in Lua are compiled only for a spec that uses them.
+static int index_lazily(lua_State *L) {
+    const char *name = lua_tostring(L, 2);
+    if (text_index(PLUGRUN_LIST("createRunner", "stubs"), name) < 0)
+        return 0;
+    luaL_requiref(L, "plugrun.testing.stage", open_stage, false);
+    lua_getglobal(L, "require");
+    lua_pushfstring(L, "plugrun.testing.%s", name);
+    lua_call(L, 1, 1);
+    lua_pushvalue(L, -1);
+    lua_setfield(L, 1, name);
+    return 1;
+}
+
 int luaopen_plugrun_testing(lua_State *L) {
     static const luaL_Reg functions[] = {
         {"memoryHost", host_new_memory},    {"realHost", host_new_real},
@@ -70,6 +110,10 @@ int luaopen_plugrun_testing(lua_State *L) {
     // Now, or a search might find the project's config, which is plugrun.lua too.
     luaL_requiref(L, "plugrun", luaopen_plugrun, false);
     guard_open(L);
+    preload_embedded(L, "plugrun.testing.createRunner", embedded_create_runner_lua);
+    preload_embedded(L, "plugrun.testing.stubs", embedded_stub_agents_lua);
     luaL_newlib(L, functions);
+    luaL_newlib(L, ((const luaL_Reg[]){{"__index", index_lazily}, {0}}));
+    lua_setmetatable(L, -2);
     return 1;
 }

@@ -7,6 +7,8 @@
 __attribute__((visibility("default"))) int luaopen_plugrun(lua_State *L);
 __attribute__((visibility("default"))) int luaopen_plugrun_testing(lua_State *L);
 
+void preload_embedded(lua_State *L, const char *name, const char *source); // for `require`
+
 // host.c
 int host_new_memory(lua_State *L);
 int host_new_real(lua_State *L);
@@ -18,6 +20,10 @@ plugrun_memory_options host_take_options(lua_State *L, int options);
 // harness.c and crash_test.c
 int harness_new(lua_State *L);
 int crash_test(lua_State *L);
+
+// stage/
+int runner_new(lua_State *L);
+int peers_new(lua_State *L);
 
 // chain.c
 #define CHAIN_OPTIONS "inputs", "id", "timeout", "session", "outputs", "agent", "state"
@@ -32,4 +38,5 @@ int chain_load_plug(lua_State *L);
 
 // guard.c: a spec has all of Lua, but a hook gets the globals that it has in a real run.
 void guard_open(lua_State *L);
-bool guard_set(lua_State *L, bool guarded); // returns how it was, and never raises
+void guard_follow_threads(lua_State *L, MemoryHost *host); // each keeps its own setting
+bool guard_set(lua_State *L, bool guarded);                // returns how it was, and never raises

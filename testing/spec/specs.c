@@ -46,23 +46,15 @@ Error *specs_find(Arena *arena, const Strings *paths, Strings *files) {
     return NULL;
 }
 
-static void preload(lua_State *L, const char *name, const char *source) {
-    luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
-    if (luaL_loadbufferx(L, source, strlen(source), lua_pushfstring(L, "=%s", name), "t") != LUA_OK)
-        lua_error(L);
-    lua_setfield(L, -3, name);
-    lua_pop(L, 2);
-}
-
 static int run_in_lua(lua_State *L) {
     Arena *arena = arena_push(L);
     const SpecRun *run = lua_touserdata(L, 1);
     luaL_openlibs(L);
     luaL_requiref(L, "plugrun.testing", luaopen_plugrun_testing, false);
-    preload(L, "plugrun.spec.show", embedded_show_lua);
-    preload(L, "plugrun.spec.assertions", embedded_assertions_lua);
-    preload(L, "plugrun.spec.reporters", embedded_reporters_lua);
-    preload(L, "plugrun.spec.runner", embedded_runner_lua);
+    preload_embedded(L, "plugrun.spec.show", embedded_show_lua);
+    preload_embedded(L, "plugrun.spec.assertions", embedded_assertions_lua);
+    preload_embedded(L, "plugrun.spec.reporters", embedded_reporters_lua);
+    preload_embedded(L, "plugrun.spec.runner", embedded_runner_lua);
     lua_getglobal(L, "require");
     lua_pushliteral(L, "plugrun.spec.runner");
     lua_call(L, 1, 1);

@@ -8,6 +8,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from agents import flood, idle, steer
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians
 from worktree import worktree
 
@@ -71,7 +72,8 @@ def multiply_session(store, count):
         CREATE TEMP TABLE copies AS WITH RECURSIVE n(n) AS
             (SELECT 2 UNION ALL SELECT n + 1 FROM n WHERE n < {count}) SELECT n FROM n;
         INSERT INTO sessions SELECT n, hex(randomblob(12)), hex(randomblob(5)), project, code,
-            status, run, runner, pid, created, updated, ended FROM copies, sessions WHERE key = 1;
+            status, run, runner, pid, created, updated, ended, parent
+            FROM copies, sessions WHERE key = 1;
         INSERT INTO events SELECT n, seq, time, run, type, data FROM copies CROSS JOIN events
             WHERE session = 1;
         INSERT INTO records SELECT n, kind, name, value FROM copies CROSS JOIN records
@@ -205,7 +207,8 @@ def specs(folder, report):
 
 def main():
     benchmarks = {
-        each.__name__: each for each in (lifecycle, history, chain, relay, specs, worktree)
+        each.__name__: each
+        for each in (lifecycle, history, chain, relay, specs, worktree, idle, flood, steer)
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

@@ -15,7 +15,7 @@ from pathlib import Path
 BUILD = Path(os.environ["PLUGRUN_BUILD"])
 PLUGRUN = str(BUILD / "plugrun")
 REPO = Path(__file__).resolve().parents[2]
-PATIENCE = 60
+PATIENCE = int(os.environ.get("PLUGRUN_PATIENCE", 60))
 SANITIZER_EXIT = 99
 
 

@@ -1,4 +1,4 @@
-"""Runs the end-to-end tests, several at a time. Usage: run.py BUILD_FOLDER [NAME_PART...]"""
+"""Runs a folder of tests, several at a time. Usage: run.py FOLDER BUILD_FOLDER [NAME_PART...]"""
 
 import ctypes
 import multiprocessing
@@ -26,11 +26,11 @@ def run_one(index):
     return ("failed" if failures else "skipped" if skips else "passed"), failures or skips
 
 
-os.environ["PLUGRUN_BUILD"] = str(Path(sys.argv[1]).resolve())
+os.environ["PLUGRUN_BUILD"] = str(Path(sys.argv[2]).resolve())
 TESTS = [
     test
-    for test in flatten(unittest.defaultTestLoader.discover(str(Path(__file__).parent)))
-    if any(part in test.id() for part in sys.argv[2:] or [""])
+    for test in flatten(unittest.defaultTestLoader.discover(sys.argv[1]))
+    if any(part in test.id() for part in sys.argv[3:] or [""]) or "_FailedTest" in test.id()
 ]
 counts = {"passed": 0, "failed": 0, "skipped": 0}
 with multiprocessing.get_context("fork").Pool(WORKERS) as pool:

@@ -10,6 +10,8 @@
 ---@field createPlugHarness fun(chain: plugrun.Chain, options?: plugrun.HarnessOptions): plugrun.Harness
 ---@field crashTest fun(chain: plugrun.Chain, options?: plugrun.CrashOptions): { trials: integer } raises its report
 ---@field loadPlug fun(use: string): plugrun.Plug a built-in one, or a .c, .so or .lua file beside the spec
+---@field createRunner? fun(config: table, options?: plugrun.RunnerOptions): plugrun.Runner a `use` may be a plug, and an `agent` a stub
+---@field stubs? plugrun.Stubs
 local testing = {}
 
 ---@class plugrun.Link
@@ -108,5 +110,64 @@ local testing = {}
 ---@field keeps? string[] paths that it may leave or change, such as a shared cache
 ---@field seed? integer
 ---@field asRoot? boolean
+
+---@class plugrun.RunnerOptions
+---@field host? plugrun.TestHost a memory host; runners on the same one share its store
+---@field store? string a SQLite file on the real disk, in place of that
+---@field probe? fun(request: plugrun.AgentRequest) the stub agents' probe, which fails by raising
+
+---@class plugrun.Receipt
+---@field status "applied"|"rejected"|"queued"
+---@field reason? string
+
+---Whole sessions, each run as if detached. Only `wait`, `teardown` and the host's clock let time pass.
+---@class plugrun.Runner
+---@field host plugrun.TestHost
+---@field start fun(id: string, options?: { prompt?: string, rm?: boolean, keep?: boolean })
+---@field resume fun(id: string, options?: { prompt?: string, rm?: boolean, skip?: string[] })
+---@field teardown fun(id: string, options?: { force?: boolean, discard?: boolean }): table as `wait`
+---@field wait fun(id: string): table as `show`, once it has no runner; raises STUCK if it always will
+---@field show fun(id: string): table what `plugrun show --json` gives
+---@field events fun(id: string): table[]
+---@field stop fun(id: string)
+---@field kill fun(id?: string) as kill -9 does; by default, every runner that it has started
+---@field steer fun(id: string, text: string): plugrun.Receipt
+---@field message fun(id: string, text: string): plugrun.Receipt
+---@field interrupt fun(id: string): plugrun.Receipt
+---@field release fun(id: string): plugrun.Receipt
+---@field approve fun(id: string, request?: integer): plugrun.Receipt
+---@field deny fun(id: string, request?: integer): plugrun.Receipt
+
+---@class plugrun.StubAgent
+---@class plugrun.ScriptStep
+
+---`settings` are more of the config's `agent`.
+---@class plugrun.Stubs
+---@field completes fun(answer?: string, settings?: table): plugrun.StubAgent
+---@field works fun(duration: plugrun.Duration, answer?: string, settings?: table): plugrun.StubAgent
+---@field agent fun(work: (fun(turn: plugrun.StubTurn): string?), settings?: table): plugrun.StubAgent `work` returns the answer, or fails the turn with plugrun.fail
+---@field scripted fun(steps: (plugrun.ScriptStep|fun(request: table): plugrun.ScriptStep)[], settings?: table): plugrun.StubAgent a function's request has the `reports` so far
+---@field delegate fun(task: string, chain?: string): plugrun.ScriptStep
+---@field answer fun(text: string): plugrun.ScriptStep
+---@field children fun(settings?: table): plugrun.StubChildren
+
+---@class plugrun.StubBase
+---@field request table an adapter's request, with the `prompt` and the `session`
+---@field emit fun(type: string, fields?: table)
+---@field interventions fun(): { action: "steer"|"interrupt", text?: string }[] in this turn
+
+---An interrupt ends the function at its next wait.
+---@class plugrun.StubTurn: plugrun.StubBase
+---@field sleep fun(duration: plugrun.Duration)
+---@field ask fun(tool: string, input?: any): boolean for permission
+---@field delegate fun(task: string, chain?: string): string, boolean the report, and whether it is a failure
+
+---@class plugrun.StubChild: plugrun.StubBase
+---@field reply fun(text: string)
+---@field block fun(reason: string)
+---@field waitUntilInterrupted fun() or stopped
+
+---@class plugrun.StubChildren: plugrun.StubAgent
+---@field take fun(): plugrun.StubChild the next turn that any of them begins
 
 return testing

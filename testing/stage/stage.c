@@ -1,0 +1,194 @@
+#include "testing/stage/stage.h"
+
+#include "base/text.h"
+#include "host/real.h"
+#include "plugs/catalog.h"
+#include "runner/agent/probe.h"
+#include "runner/lifecycle.h"
+#include "runner/sqlite/store.h"
+#include "runner/view.h"
+
+#include <stdlib.h>
+
+#define LONGEST_WAIT (3653 * DAY)
+
+// What the one who launches a runner waits for. It is theirs, and the runner lets go of it.
+typedef struct {
+    bool is_over;
+    Error *error;
+    struct Actor *actor;
+} Launch;
+
+typedef struct Actor {
+    Loader loader;
+    Observer observer;
+    Stage *stage;
+    Arena arena;
+    Catalog catalog;
+    Runner runner;
+    Launch *launch;
+    const char *new_id; // for a start from the config
+    int64_t key, last_run;
+    RunKind kind;
+    RunOptions options;
+} Actor;
+
+static Actor *actor_of(Observer *observer) {
+    return (Actor *)((char *)observer - offsetof(Actor, observer));
+}
+
+static void end_launch(Actor *actor, Error *error) {
+    if (actor->launch)
+        *actor->launch = (Launch){true, error};
+    else
+        error_free(error);
+    actor->launch = NULL;
+    actor->stage->host->memory->news++;
+}
+
+static void hear_event(Observer *observer, const Session *session, const Event *event) {
+    if (event->seq && text_equal(event->type, "run.started"))
+        end_launch(actor_of(observer), NULL);
+}
+
+static Error *hear_call(Observer *observer, const Ctx *ctx, const char *call, const char *subject) {
+    return test_host_hear_call(actor_of(observer)->stage->host, ctx, call, subject);
+}
+
+static Error *load(Loader *loader, const char *use, const char *project, Bundle *bundle,
+                   const plugrun_plug **plug) {
+    Actor *actor = (Actor *)loader;
+    EACH (given, &actor->stage->plugs) {
+        *plug = given->plug;
+        if (text_equal(given->use, use))
+            return NULL;
+    }
+    return catalog_load_plug(&actor->catalog, use, actor->stage->folder, bundle, plug);
+}
+
+static Error *load_adapter(Loader *loader, const char *protocol, const char *project,
+                           Bundle *bundle, const Adapter **adapter) {
+    Actor *actor = (Actor *)loader;
+    return catalog_load_adapter(&actor->catalog, protocol, actor->stage->folder, bundle, adapter);
+}
+
+static Error *start(Actor *actor) {
+    Stage *stage = actor->stage;
+    Draft draft = {
+        .project = stage->host->plan.project, .config = stage->config, .disk = real_host()};
+    Plan plan;
+    Outcome outcome;
+    Problems problems =
+        plan_check(&plan, &actor->arena, actor->runner.host, &actor->loader, &draft);
+    TRY(error_recode(problems_error(&problems), E_BAD_CONFIG));
+    TRY(probe_agents(&actor->runner, &plan));
+    return lifecycle_start(&actor->runner, &plan, actor->new_id, &actor->options, &outcome);
+}
+
+static void act(void *argument) {
+    Actor *actor = argument;
+    end_launch(actor, actor->new_id
+                          ? start(actor)
+                          : lifecycle_continue(&actor->runner, actor->key, actor->last_run,
+                                               actor->kind, &actor->options));
+    catalog_close(&actor->catalog);
+    arena_free(&actor->arena);
+    free(actor);
+}
+
+static Error *launch_actor(Stage *stage, Actor settings) {
+    MemoryHost *memory = stage->host->memory;
+    Actor *actor = memory_zeroed(sizeof *actor);
+    Launch launch = {.actor = actor};
+    *actor = settings;
+    actor->loader = (Loader){load, load_adapter};
+    actor->observer = (Observer){hear_event, stage->observer.output, .call = hear_call};
+    actor->stage = stage;
+    actor->launch = &launch;
+    actor->runner = stage->runner;
+    actor->runner.loader = &actor->loader;
+    actor->runner.observer = &actor->observer;
+    actor->new_id = arena_string(&actor->arena, actor->new_id);
+    actor->options.prompt = arena_string(&actor->arena, actor->options.prompt);
+    actor->options.skip =
+        value_strings(&actor->arena, value_of_strings(&actor->arena, settings.options.skip.items));
+    catalog_open(&actor->catalog, &memory->host);
+    PUSH(&stage->host->arena, &stage->actors, memory_host_start(memory, act, actor));
+    while (!launch.is_over && !memory_host_is_dead(memory))
+        memory->host.ops->wait(&memory->host, NEVER);
+    if (launch.is_over)
+        return launch.error;
+    launch.actor->launch = NULL;
+    return error_new("EIO", "the runner has been killed");
+}
+
+Error *stage_start(Stage *stage, const char *id, const RunOptions *options) {
+    return launch_actor(stage, (Actor){.new_id = id, .options = *options});
+}
+
+Error *stage_continue(Stage *stage, const Session *session, RunKind kind,
+                      const RunOptions *options) {
+    if (memory_host_is_dead(stage->host->memory))
+        return error_new("EIO", "the runner has been killed");
+    return launch_actor(
+        stage,
+        (Actor){.key = session->key, .last_run = session->run, .kind = kind, .options = *options});
+}
+
+static Error *launch(Launcher *stage, const Session *session, RunKind kind,
+                     const RunOptions *options) {
+    return stage_continue((Stage *)stage, session, kind, options);
+}
+
+static Error *open_store(TestHost *host, const char *file, Store **store) {
+    if (!file && host->journal) {
+        *store = host->journal;
+        return NULL;
+    }
+    TRY(sqlite_store_open_for_test(&host->memory->host, file, store));
+    PUSH(&host->arena, &host->stores, *store);
+    host->journal = file ? host->journal : *store;
+    Sessions earlier = {0};
+    TRY(file ? (*store)->ops->list(*store, &host->arena, true, &earlier) : NULL);
+    host->memory->random_state += earlier.count; // or it would draw their tokens again
+    return NULL;
+}
+
+Error *stage_new(TestHost *host, const char *store_file, Stage **made) {
+    if (!host->memory)
+        return error_new(E_MISUSE, "whole sessions run on a memory host only");
+    Stage *stage = *made = NEW(&host->arena, Stage);
+    *stage = (Stage){{launch}, host, host->runner, host->observer};
+    stage->runner.launcher = &stage->launcher;
+    stage->runner.program = "/usr/bin/plugrun";
+    stage->runner.detached = true;
+    return open_store(host, store_file, &stage->runner.store);
+}
+
+void stage_kill(Stage *stage, const Session *session) {
+    EACH (actor, &stage->actors)
+        if (!session || session->pid == *actor)
+            memory_host_kill_actor(stage->host->memory, *actor);
+    if (session && session->pid) // it may be another stage's
+        memory_host_kill_actor(stage->host->memory, (int)session->pid);
+    stage_settle(stage);
+}
+
+void stage_settle(Stage *stage) {
+    while (memory_host_let_run(stage->host->memory, 0))
+        continue;
+}
+
+Error *stage_wait(Stage *stage, Arena *arena, Session *session, bool *is_over) {
+    MemoryHost *memory = stage->host->memory;
+    Store *store = stage->runner.store;
+    Millis give_up = host_steady(&memory->host) + LONGEST_WAIT;
+    do {
+        stage_settle(stage);
+        TRY(store->ops->get(store, arena, session->key, session));
+        TRY(view_refresh(&stage->runner, arena, session));
+        *is_over = !session->pid;
+    } while (!*is_over && host_steady(&memory->host) < give_up &&
+             memory_host_let_run(memory, NEVER));
+    return NULL;
+}
