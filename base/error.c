@@ -88,6 +88,7 @@ static const struct {
     {KIND_CAPABILITY,
      (const char *const[]){E_AGENT_NOT_FOUND, E_AGENT_NOT_RUNNABLE, E_NOT_LOGGED_IN, NULL}},
     {KIND_AGENT, (const char *const[]){"AGENT_", E_CHILD_BLOCKED, NULL}},
+    {KIND_RUNAWAY, (const char *const[]){E_DEADLINE, NULL}},
     {KIND_CHILD_BUDGET, (const char *const[]){E_CHILD_BUDGET, NULL}},
 };
 

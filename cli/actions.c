@@ -22,7 +22,11 @@ static Error *perform(Cli *cli, Action action) {
     else if (text_equal(status, "queued"))
         reporter_say(&cli->reporter, YELLOW,
                      "%s queued, until the agent next runs: `plugrun resume %s`", name, session.id);
-    else if (action.kind == ACTION_MESSAGE || action.kind == ACTION_INTERRUPT)
+    else if (action.kind == ACTION_INTERRUPT)
+        reporter_say(&cli->reporter, DIM,
+                     "interrupt applied; %s waits for `plugrun steer`, `message` or `release`",
+                     session.id);
+    else if (action.kind == ACTION_MESSAGE)
         reporter_say(&cli->reporter, DIM, "%s applied; %s is on hold until `plugrun release %s`",
                      name, session.id, session.id);
     else

@@ -110,16 +110,16 @@ static Error *add_command_line(Cli *cli, Draft *draft) {
                          "the agent's command");
 }
 
-Error *config_check(Cli *cli, Plan *plan, Problems *problems) {
+static Error *check_draft(Cli *cli, Draft *draft, Plan *plan, Problems *problems) {
     Arena *arena = &cli->arena;
     Bundle files = {.arena = arena, .disk = cli->runner.host};
     const char *path = NULL, *here = "/";
     TRY(find_config(cli, &path));
-    Draft draft = {.project = path_parent(arena, path)};
+    *draft = (Draft){.project = path_parent(arena, path)};
     TRY(error_context(value_check(value_string(arena, path)), "the config's path"));
-    TRY(add_command_line(cli, &draft));
-    TRY(engine_load_config(&cli->catalog.engine, path, &files, &draft.config));
-    *problems = plan_check(plan, arena, cli->runner.host, cli->runner.loader, &draft);
+    TRY(add_command_line(cli, draft));
+    TRY(engine_load_config(&cli->catalog.engine, path, &files, &draft->config));
+    *problems = plan_check(plan, arena, cli->runner.host, cli->runner.loader, draft);
     if (problems->count)
         error_free(cli_absolute(cli, ".", &here));
     EACH (problem, problems) {
@@ -129,6 +129,10 @@ Error *config_check(Cli *cli, Plan *plan, Problems *problems) {
             problem->source = line ? arena_printf(arena, "%s:%d", shown, line) : shown;
     }
     return NULL;
+}
+
+Error *config_check(Cli *cli, Plan *plan, Problems *problems) {
+    return check_draft(cli, &(Draft){0}, plan, problems);
 }
 
 Error *config_problems_error(const Problems *problems) {
@@ -141,8 +145,12 @@ Error *config_problems_error(const Problems *problems) {
     return problems->count ? error_new(E_BAD_CONFIG, "%s", message.data) : NULL;
 }
 
-Error *config_load(Cli *cli, Plan *plan) {
+Error *config_load_draft(Cli *cli, Draft *draft, Plan *plan) {
     Problems problems = {0};
-    TRY(config_check(cli, plan, &problems));
+    TRY(check_draft(cli, draft, plan, &problems));
     return config_problems_error(&problems);
+}
+
+Error *config_load(Cli *cli, Plan *plan) {
+    return config_load_draft(cli, &(Draft){0}, plan);
 }

@@ -22,4 +22,6 @@ MUST_CHECK Error *config_check(Cli *cli, Plan *plan, Problems *problems);
 
 // The same, with all the problems as one Error.
 MUST_CHECK Error *config_load(Cli *cli, Plan *plan);
+MUST_CHECK Error *config_load_draft(Cli *cli, Draft *draft,
+                                    Plan *plan); // and what it was made from
 Error *config_problems_error(const Problems *problems);

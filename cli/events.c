@@ -1,3 +1,5 @@
+#include "cli/events.h"
+
 #include "base/json.h"
 #include "cli/follow.h"
 
@@ -11,10 +13,10 @@ static void print_json(const Event *event) {
 }
 
 // { pause = { reason = "idle" } } shows as reason=idle.
-static void print_details(Arena *arena, const Value *data) {
+void events_print_details(Arena *arena, const Value *data) {
     EACH_MEMBER (detail, data) {
         if (value_is(detail->value, VALUE_OBJECT))
-            print_details(arena, detail->value);
+            events_print_details(arena, detail->value);
         else
             printf(" %s%s",
                    styled(arena, STDOUT_FILENO, DIM, arena_printf(arena, "%s=", detail->key)),
@@ -27,7 +29,7 @@ static void print_row(const Event *event) {
     printf("%5" PRId64 "  %s  %3" PRId64 "  %-*s", event->seq,
            timestamp_text(&scratch, event->time), event->run, value_count(event->data) ? 16 : 0,
            event->type);
-    print_details(&scratch, event->data);
+    events_print_details(&scratch, event->data);
     putchar('\n');
 }
 

@@ -39,6 +39,9 @@ static bool succeeded(Cli *cli, Error *error) {
 }
 
 static bool perform(Cli *cli, const Chore *chore) {
+    if (chore->kind == CHORE_WAKE)
+        return succeeded(cli, process_launcher.launch(&process_launcher, &chore->session,
+                                                      RUN_RESUME, &(RunOptions){0}));
     if (chore->kind != CHORE_RECOVER)
         return teardown_session(&(Teardown){cli, chore->session, .by_gc = true}, true);
     return succeeded(cli, cli_open_store(cli)) &&
@@ -48,6 +51,7 @@ static bool perform(Cli *cli, const Chore *chore) {
 static Error *gc(Cli *cli) {
     static const char *const words[][2] = {
         [CHORE_RECOVER] = {"recover", "end the processes of its crashed run"},
+        [CHORE_WAKE] = {"wake", "resume it, as its wait is over"},
         [CHORE_FINISH_TEARDOWN] = {"teardown", "finish its teardown"},
         [CHORE_TEAR_DOWN_IDLE] = {"idle", "tear it down, as it is idle"},
         [CHORE_FORGET] = {"forget", "forget its history"},
@@ -85,7 +89,8 @@ static Error *gc(Cli *cli) {
 const CliCommand gc_command = {
     .name = "gc",
     .usage = "",
-    .summary = "Finish owed teardowns and jobs, and end the processes of crashed runs",
+    .summary =
+        "Finish owed teardowns and jobs, wake sessions that are due, and clear up after crashes",
     .options =
         (const Option[]){
             {"dry-run", NULL, "only say what would be done"},

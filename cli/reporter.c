@@ -66,7 +66,12 @@ static void say_finished(Reporter *reporter, const char *id, const Value *data) 
     const char *status = value_get_text(data, "status");
     if (error)
         say_failure(reporter, RED, "", error);
-    if (text_equal(status, "paused"))
+    if (text_equal(status, "paused") && reporter->has_parked && !error)
+        reporter_say(
+            reporter, DIM,
+            "%s is paused (waiting); `plugrun signal` or `plugrun gc` resumes it when that is over",
+            id);
+    else if (text_equal(status, "paused"))
         reporter_say(reporter, DIM,
                      "%s is paused (%s); `plugrun resume %s` or `plugrun teardown %s`", id,
                      value_get_text(value_get(data, "pause"), "reason"), id, id);
@@ -106,6 +111,13 @@ static const char *field(Arena *arena, const Value *data, const char *name) {
                  : "";
 }
 
+const char *waiting_text(Arena *arena, const Value *wait) {
+    const char *until = value_get_text(wait, "until");
+    return arena_printf(arena, "%s waits for the %s %s%s%s", value_get_text(wait, "plug"),
+                        value_get_text(wait, "kind"), value_get_text(wait, "name"),
+                        until ? ", until " : "", until ? until : "");
+}
+
 static void say_agent_event(Reporter *reporter, const char *id, const char *type,
                             const Value *data) {
     SCOPED_ARENA(scratch);
@@ -122,12 +134,18 @@ static void say_agent_event(Reporter *reporter, const char *id, const char *type
                      text_equal(value_get_text(data, "by"), "config")
                          ? "config's `permissions` and `allow`"
                          : "operator");
-    else if (text_equal(type, "agent.retrying"))
+    else if (text_equal(type, "agent.retrying") || text_equal(type, "plug.retrying"))
         reporter_say(reporter, YELLOW, "%s; trying again in %s",
                      field(arena, value_get(data, "error"), "message"),
                      duration_text(arena, value_integer(value_get(data, "delay"))));
     else if (text_equal(type, "agent.finished") && value_get(data, "again"))
         reporter_say(reporter, DIM, "the agent had finished already; give it more with --prompt");
+    else if (text_equal(type, "step.failed") && value_get(data, "retryIn"))
+        reporter_say(reporter, YELLOW, "step %s: %s; trying again in %s",
+                     field(arena, data, "step"), field(arena, value_get(data, "error"), "message"),
+                     duration_text(arena, value_integer(value_get(data, "retryIn"))));
+    else if (text_equal(type, "wait.started") && !text_equal(value_get_text(data, "kind"), "retry"))
+        reporter_say(reporter, DIM, "%s", waiting_text(arena, data));
     else if (text_equal(type, "session.held"))
         reporter_say(reporter, YELLOW, "%s is on hold until `plugrun release %s`", id, id);
     else if (text_equal(type, "child.started") || text_equal(type, "child.finished"))
@@ -141,6 +159,8 @@ static void say_event(Reporter *reporter, const Session *session, const Event *e
     const Value *data = event->data;
     if (reporter->json && event->seq)
         print_line(reporter, json_print(&scratch, event_to_value(&scratch, event)));
+    if (text_equal(type, "wait.started") || text_equal(type, "run.started"))
+        reporter->has_parked = value_true(value_get(data, "parked"));
     if (text_equal(type, "log")) {
         say_log(reporter, data);
     } else if (text_equal(type, "plug.failed") &&
@@ -173,7 +193,11 @@ static void say_event(Reporter *reporter, const Session *session, const Event *e
     }
 }
 
-static bool is_time_to_detach(const Reporter *reporter, const char *type) {
+static bool is_time_to_detach(const Reporter *reporter, const Event *event) {
+    const char *type = event->type;
+    if (reporter->detaches == DETACH_WHEN_SET_UP && text_equal(type, "wait.started"))
+        return !value_true(value_get(event->data, "parked")) &&
+               !text_equal(value_get_text(event->data, "kind"), "retry");
     if (reporter->detaches == DETACH_WHEN_BEGUN)
         return text_equal(type, "run.started");
     return reporter->detaches == DETACH_WHEN_SET_UP &&
@@ -186,7 +210,7 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
     Reporter *reporter = (Reporter *)observer;
     if (reporter->detaches == DETACH_NEVER || reporter->detaches == DETACH_WHEN_SET_UP)
         say_event(reporter, session, event);
-    if (!event->seq || !is_time_to_detach(reporter, event->type))
+    if (!event->seq || !is_time_to_detach(reporter, event))
         return;
     if (reporter->detaches == DETACH_WHEN_SET_UP)
         reporter_say(reporter, DIM,

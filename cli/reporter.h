@@ -13,13 +13,14 @@ typedef struct {
     bool announce_id; // the user does not know it yet
     bool one_stream;  // standard output and error go to the same place
     bool as_guest;    // no event is stored, and the failure is told afterwards
-    bool tearing_down;
+    bool tearing_down, has_parked;
     bool progress_shown, mid_line;
     Millis progress_at;
 } Reporter;
 
 void reporter_open(Reporter *reporter, bool json);
 void reporter_say(Reporter *reporter, Style style, const char *format, ...) PRINTF_LIKE(3);
+const char *waiting_text(Arena *arena, const Value *wait); // "P waits for the signal S"
 void reporter_error(Reporter *reporter, const Error *error);
 
 // Where the agent's output goes: straight to a terminal that it also reads, and else through here.

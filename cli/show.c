@@ -12,6 +12,10 @@ static void print_facts(Arena *arena, const Value *session) {
         row->styles[1] =
             fact->value == value_get(session, "status") ? style_of_status(row->cells[1]) : PLAIN;
     }
+    if (value_get(session, "waiting"))
+        table_add(&table,
+                  PLUGRUN_LIST("waiting", waiting_text(arena, value_get(session, "waiting"))))
+            ->styles[0] = BOLD;
     table_print(&table, stdout);
 }
 

@@ -33,6 +33,9 @@ static void tell(Cli *cli, const Value *view) {
                      value_get_text(value_get(run, "error"), "kind"), failure);
     else if (text_equal(value_get_text(report, "status"), "blocked"))
         reporter_say(&cli->reporter, YELLOW, "%s is blocked", id);
+    else if (value_get(view, "waiting"))
+        reporter_say(&cli->reporter, DIM, "%s is paused: %s", id,
+                     waiting_text(&cli->arena, value_get(view, "waiting")));
     else if (!report)
         reporter_say(&cli->reporter, DIM, "%s is %s (%s), with no report", id,
                      value_get_text(view, "status"),

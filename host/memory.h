@@ -61,6 +61,7 @@ typedef struct MemoryHost {
     LIST(MemoryThread *) threads; // once there is more than one; the first is the caller's own
     MemoryThread *running;
     uint64_t news;                  // counts what a waiting thread may want to look at
+    int64_t rounds, most_rounds;    // past that, unless it is 0, a thread that waits is killed
     void (*on_turn)(void *context); // a thread is about to go on; may be NULL
     void *turn_context;
 
@@ -98,6 +99,7 @@ int memory_host_start(MemoryHost *host, void (*body)(void *), void *argument);
 bool memory_host_let_run(MemoryHost *host, Millis deadline);
 void memory_host_kill_actor(MemoryHost *host, int actor); // its thread unwinds, without effect
 void memory_host_kill_threads(MemoryHost *host);
+void memory_host_count_round(MemoryHost *host); // for a thread that may go round without waiting
 
 // As kill -9 does: the actor's locks go, and so do its processes, but for those that outlive it.
 void memory_host_kill(MemoryHost *host);

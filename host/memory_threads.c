@@ -77,8 +77,16 @@ static void pass_turn(MemoryHost *host, Millis until) {
     bury_finished(host);
 }
 
+void memory_host_count_round(MemoryHost *host) {
+    MemoryThread *self = host->running;
+    if (self && self->body && !self->dead && host->most_rounds &&
+        ++host->rounds > host->most_rounds)
+        memory_host_kill_actor(host, self->actor);
+}
+
 void memory_wait_until(MemoryHost *host, Millis deadline) {
     MemoryThread *self = host->running;
+    memory_host_count_round(host);
     if (self && self->dead)
         self->lead += deadline == NEVER ? 0 : MAX(deadline - host_steady(&host->host), 0);
     else if (self)

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 // None of these moves the cursor or clears anything when the mode is already off.
+#define END_OF_STRING "\033\\" // a terminal shows nothing while one is open
 #define MOUSE_OFF "\033[?1000l\033[?1002l\033[?1003l\033[?1006l\033[?1015l"
 #define FOCUS_AND_PASTE_OFF "\033[?1004l\033[?2004l"
 #define PLAIN_KEYS "\033[?1l\033>\033[>4;0m\033[<u"
@@ -50,6 +51,7 @@ void terminal_restore(const Terminal *terminal, bool program_failed) {
     if (changed)
         tcsetattr(descriptor, TCSANOW, &terminal->modes);
     if (changed || program_failed)
-        descriptor_write_all(descriptor,
-                             bytes_of(MOUSE_OFF FOCUS_AND_PASTE_OFF PLAIN_KEYS MAIN_SCREEN));
+        descriptor_write_all(
+            descriptor,
+            bytes_of(END_OF_STRING MOUSE_OFF FOCUS_AND_PASTE_OFF PLAIN_KEYS MAIN_SCREEN));
 }

@@ -65,6 +65,8 @@ static void push_error(lua_State *L, const Error *error) {
     lua_setfield(L, -2, "code");
     lua_pushstring(L, error_kind_name(error));
     lua_setfield(L, -2, "kind");
+    lua_pushboolean(L, error_kind(error) == KIND_INFRASTRUCTURE);
+    lua_setfield(L, -2, "retryable");
     lua_pushstring(L, error->message);
     lua_setfield(L, -2, "message");
     if (luaL_newmetatable(L, ERROR_TYPE))
@@ -89,6 +91,8 @@ static void add_where(lua_State *L) {
     }
 }
 
+static void on_instructions(lua_State *L, lua_Debug *frame);
+
 static _Noreturn void raise_error(lua_State *L, Error *error, bool with_line) {
     Arena *scratch = &bridge_of(L)->scratch;
     arena_reset(scratch);
@@ -99,6 +103,8 @@ static _Noreturn void raise_error(lua_State *L, Error *error, bool with_line) {
     push_error(L, &copy);
     if (with_line)
         add_where(L);
+    if (current && current->abort && lua_gethook(L) == on_instructions) // so that no pcall goes on
+        lua_sethook(L, on_instructions, LUA_MASKCOUNT, 1);
     lua_error(L);
     abort();
 }
@@ -123,6 +129,17 @@ static int normalise_error(lua_State *L) {
     return 1;
 }
 
+Error *bridge_give_kind(lua_State *L, int table, Error *error) {
+    if (!lua_istable(L, table))
+        return error;
+    error = error_of_kind(error, text_field(L, table, "kind"));
+    lua_pushliteral(L, "retryable");
+    if (lua_rawget(L, table) == LUA_TBOOLEAN &&
+        lua_toboolean(L, -1) != (error_kind(error) == KIND_INFRASTRUCTURE))
+        error->kind = lua_toboolean(L, -1) ? KIND_INFRASTRUCTURE : KIND_DEFECT;
+    return error;
+}
+
 static Error *take_error(lua_State *L) {
     int top = lua_gettop(L);
     if (!lua_istable(L, top)) // Lua ran out of memory, or failed in its own error handling
@@ -130,7 +147,7 @@ static Error *take_error(lua_State *L) {
                          lua_isstring(L, top) ? lua_tostring(L, top) : "it failed");
     const char *code = text_field(L, top, "code"), *where = text_field(L, top, "where");
     Error *error = error_new(code ? code : E_PLUG_ERROR, "%s", text_field(L, top, "message"));
-    error = error_of_kind(error, text_field(L, top, "kind"));
+    error = bridge_give_kind(L, top, error);
     return where ? error_context(error, "%s", where) : error;
 }
 

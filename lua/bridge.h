@@ -33,6 +33,9 @@ bool bridge_find_caller(lua_State *L, const char *marks, lua_Debug *frame);
 // success it leaves one result.
 MUST_CHECK Error *bridge_pcall(lua_State *L, int arguments);
 
+// By the `kind` and `retryable` of the value at `table`, if that is one.
+Error *bridge_give_kind(lua_State *L, int table, Error *error);
+
 // These raise { code, message } and take over the error. The first adds the calling line.
 _Noreturn void bridge_raise(lua_State *L, Error *error);
 _Noreturn void bridge_reraise(lua_State *L, Error *error);

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "lua/arguments.h"
 #include "lua/binding.h"
+#include "lua/ctx_durable.h"
 #include "lua/values.h"
 #include "runner/hook.h"
 
@@ -99,6 +100,17 @@ static int ctx_defer(lua_State *L, Ctx *ctx) {
 static int ctx_on(lua_State *L, Ctx *ctx) {
     luaL_checktype(L, 2, LUA_TFUNCTION);
     plugrun_on(ctx, argument_text(L, 1, "the event's type"), call_handler, binding_keep(L, ctx, 2));
+    return 0;
+}
+
+static Error *call_signal_handler(Ctx *ctx, const Value *event, void *callback) {
+    return call_handler(ctx, value_get(event, "payload"), callback);
+}
+
+static int ctx_on_signal(lua_State *L, Ctx *ctx) {
+    const char *name = argument_text(L, 1, "the signal's name");
+    luaL_checktype(L, 2, LUA_TFUNCTION);
+    bridge_check(L, plugrun_on_signal(ctx, name, call_signal_handler, binding_keep(L, ctx, 2)));
     return 0;
 }
 
@@ -248,6 +260,14 @@ static int log_error(lua_State *L, Ctx *ctx) {
 
 static const Method functions[] = {
     {"after", ctx_after},
+    {"onSignal", ctx_on_signal},
+    {"step", durable_step},
+    {"undo", durable_undo},
+    {"forget", durable_forget},
+    {"continueAsNew", durable_continue},
+    {"sleep", durable_sleep},
+    {"awaitSignal", durable_await_signal},
+    {"task", durable_task},
     {"usage", work_usage},
     {"defer", ctx_defer},
     {"exec", process_exec},

@@ -23,7 +23,7 @@ static int fail(lua_State *L) {
         lua_settop(L, 2);
     }
     message = argument_text(L, lua_gettop(L) ? -1 : 1, "the message");
-    bridge_raise(L, error_of_kind(error_new(code, "%s", message), kind));
+    bridge_raise(L, bridge_give_kind(L, 1, error_new(code, "%s", message)));
 }
 
 static Arena *fresh_scratch(lua_State *L) {

@@ -8,8 +8,11 @@ local WARNING_SHARE = 0.8
 ---@param amount integer
 ---@return string
 local function shown(name, amount)
-  return name == "time" and ("%.1f minutes"):format(amount / 60000)
-    or ("%d %s"):format(amount, name)
+  if name ~= "time" then
+    return ("%d %s"):format(amount, name)
+  end
+  return amount < 60000 and ("%g s"):format(amount / 1000)
+    or ("%.1f minutes"):format(amount / 60000)
 end
 
 ---@param ctx plugrun.Ctx

@@ -1,5 +1,5 @@
 -- Real git is tried in tests/e2e. A fake one lets the plug be killed at every step.
-local fakeGit = require("fakes.git")
+local fakeGit = require("plugrun.testing.fakeGit")
 local testing = require("plugrun.testing")
 local worktree = testing.loadPlug("worktree")
 

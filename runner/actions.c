@@ -50,7 +50,7 @@ static Error *request(Asking *asking) {
     value_add_number(record, "permission", (double)action->permission);
     value_add_string(journal_event(journal, "action.requested"), "action",
                      action_names[action->kind]);
-    journal_put(journal, RECORD_ACTION, NULL, record);
+    journal_put_numbered(journal, RECORD_ACTION, "", record);
     return journal_commit(journal);
 }
 
@@ -140,17 +140,12 @@ static Error *refuse_or_await(Asking *asking, Arena *arena) {
 
 Error *action_perform(const Runner *runner, Arena *arena, const Session *session, Action action,
                       const Value **receipt) {
-    static const Secrets none;
+
     Store *store = runner->store;
     Asking asking = {runner, .action = action, .receipt = value_object(arena)};
-    asking.journal = (Journal){store,
-                               runner->host,
-                               &none,
-                               *session,
-                               *session,
-                               .listener = note_number,
-                               .context = &asking,
-                               .unlogged = &none};
+    asking.journal = journal_of_outsider(store, runner->host, session);
+    asking.journal.listener = note_number;
+    asking.journal.context = &asking;
     TRY(turns_check_prompt(action.text, true));
     Error *error = request(&asking);
     value_add_string(asking.receipt, "action", action_names[action.kind]);

@@ -4,12 +4,15 @@
 #include "host/files.h"
 #include "runner/agent/usage.h"
 #include "runner/children.h"
+#include "runner/durable/step.h"
+#include "runner/durable/tasks.h"
 #include "runner/hook.h"
 #include "runner/inputs.h"
 #include "runner/process_records.h"
 #include "runner/reservations.h"
 
 #include <string.h>
+#include <sys/param.h>
 
 static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent);
 
@@ -123,7 +126,7 @@ static bool is_same_failure(const Error *a, const Error *b) {
 static bool is_tolerated(const Ctx *ctx, const Error *error) {
     const RunOptions *options = &ctx->run->options;
     if (ctx->run->kind != RUN_TEARDOWN)
-        return ctx->link->optional;
+        return ctx->link->optional && !error_is(error, E_DEADLINE);
     return error_is(error, E_UNSAVED_WORK) ? options->discard : options->force;
 }
 
@@ -163,21 +166,63 @@ static Error *visit_past(Run *run, Ctx *outer, size_t position, const Agent *age
     return visit(run, outer, position + 1, &past);
 }
 
+static Error *run_hook(Ctx *ctx) {
+    Run *run = ctx->run;
+    Error *error = call_hook(ctx);
+    bool gives_up =
+        error && !ctx->leaving && !ctx->inner_failure && !ctx->link->optional && !ctx->link->retry;
+    if (gives_up || (error && run_interruption(run)))
+        children_stop(run);
+    if (error && !ctx->leaving && !ctx->inner_failure)
+        step_forgive(ctx);
+    error = hook_end(ctx, error);
+    if (!error && owes_processes(ctx)) // started for the clean-up
+        error = process_records_end_lasting(run, ctx->link->id);
+    if (run->kind != RUN_TEARDOWN)
+        inputs_leave_session(ctx);
+    return error;
+}
+
+// Once the agent has been let in, a second try would let it in again. Returns whether to try again.
+static bool back_off(Ctx *ctx, const Error *error, int64_t failures) {
+    Run *run = ctx->run;
+    bool may = error && ctx->link->retry && !ctx->leaving && !ctx->inner_failure &&
+               (!ctx->called_next || run->kind == RUN_TEARDOWN);
+    Millis delay = may ? retry_delay(retry_of(ctx->link->retry), failures, error) : NEVER;
+    if (delay == NEVER)
+        return false;
+    Value *event = ctx_event(ctx, "plug.retrying");
+    value_add_number(event, "attempt", (double)failures + 1);
+    value_add_number(event, "delay", (double)delay);
+    value_add(event, "error", error_to_value(event->arena, error));
+    if (error_dropped(run_commit(run)))
+        return false;
+    Millis until = MIN(host_steady(run->host) + delay, run_steady_at(run, run_deadline(run)));
+    while (host_steady(run->host) < until && !run_interruption(run))
+        run_wait(run, until);
+    return !run_interruption(run);
+}
+
 static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *agent) {
     Ctx ctx;
-    hook_begin(&ctx, run, outer, &run->plan->links.items[position], &run->entries[position], agent);
-    Error *error = call_hook(&ctx);
-    if (error && !ctx.inner_failure && (!ctx.link->optional || run_interruption(run)))
-        children_stop(run);
-    error = hook_end(&ctx, error);
-    if (!error && owes_processes(&ctx)) // started for the clean-up
-        error = process_records_end_lasting(run, ctx.link->id);
-    if (run->kind != RUN_TEARDOWN)
-        inputs_leave_session(&ctx);
+    Error *error = NULL;
+    for (int64_t attempt = 1;; attempt++) {
+        hook_begin(&ctx, run, outer, &run->plan->links.items[position], &run->entries[position],
+                   agent);
+        error = run_hook(&ctx);
+        if (!back_off(&ctx, error, attempt))
+            break;
+        error_free(error);
+        hook_free(&ctx);
+    }
     bool go_past = false;
-    if (error_is(error, E_INTERRUPTED) && !ctx.called_next && run->kind != RUN_TEARDOWN &&
-        run_interruption(run)) {
-        run_pause_interrupted(run);
+    bool is_interrupted =
+        error_is(error, E_INTERRUPTED) && run->kind != RUN_TEARDOWN && run_interruption(run);
+    if (ctx.leaving || is_interrupted) {
+        if (ctx.leaving)
+            hook_take_leave(&ctx, ctx.called_next);
+        else
+            run_pause_interrupted(run);
         error_free(error);
         error = NULL;
     } else if (error && !is_same_failure(error, ctx.inner_failure)) {
@@ -229,6 +274,7 @@ static Error *tear_down(Run *run, const Agent *agent) {
     const Session *session = &run->journal.session;
     run->blame_file = arena_printf(&run->arena, "%s/blame-%s", run->runner->home, session->token);
     TRY(children_tear_down(run));
+    TRY(tasks_withdraw(run));
     TRY(visit(run, NULL, 0, agent));
     return clear_away(run, runner_work_folder(run->runner, &run->arena, session));
 }

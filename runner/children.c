@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "runner/agent/turns.h"
+#include "runner/durable/waiting.h"
 #include "runner/lifecycle.h"
 #include "runner/report.h"
 #include "runner/session_id.h"
@@ -11,7 +12,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-enum { MOST_REVIVALS = 3, ID_HASH_SIZE = 8, LONGEST_REASON = 4000 };
+enum { MOST_REVIVALS = 3, CLAIM_INTERVAL = 20, ID_HASH_SIZE = 8, LONGEST_REASON = 4000 };
 
 // Its record is written before its row, and learns the row's key only after.
 static Error *find_session(const Runner *runner, Arena *arena, const Value *record,
@@ -149,6 +150,7 @@ static Error *enrol(Run *run, Child *child, const Value *frozen, const char *pro
         .parent = parent->key,
     };
     TRY(run_commit(run));
+    prompt = prompt ? secrets_mask_text(&run->unlogged, &run->arena, prompt) : NULL;
     TRY(lifecycle_queue(run->runner, &session, frozen, prompt, &run->secrets));
     child->session = session;
     return NULL;
@@ -243,6 +245,18 @@ static bool wants_runner(const Child *child, const Session *session, const Value
            (!child->is_under_way && !text_equal(value_get_text(pause, "reason"), "waiting"));
 }
 
+// Whoever is about to give it a run rings before that run is on record.
+static Error *look_soon_if_claimed(Run *run, Child *child, const Session *seen) {
+    SCOPED_ARENA(scratch);
+    Store *store = run->runner->store;
+    Session now;
+    bool is_claimed = store->ops->is_claimed(store, seen);
+    TRY(store->ops->get(store, &scratch, seen->key, &now));
+    if (is_claimed || now.run != seen->run)
+        child->next_look = host_steady(run->host) + CLAIM_INTERVAL;
+    return NULL;
+}
+
 static Error *look_again(Run *run, Child *child) {
     SCOPED_ARENA(scratch);
     Launcher *launcher = run->runner->launcher;
@@ -258,9 +272,18 @@ static Error *look_again(Run *run, Child *child) {
         report = report_of(&scratch, "blocked", "its runner dies again and again");
     if (report)
         note_end(run, child, report);
-    child->next_look = NEVER; // a runner that takes it up rings
-    if (report || !wants_runner(child, &session, view))
+    Millis due = NEVER; // a runner that somebody else gives it rings
+    TRY(waiting_parked_until(run->runner, &session, &due));
+    child->next_look = report ? NEVER : run_steady_at(run, due);
+    if (report)
         return NULL;
+    if (due > host_now(run->host) && !wants_runner(child, &session, view)) {
+        if (!value_get(view, "waiting") && child->stopped_in != session.run)
+            run_warn(run, "child %s has been stopped, and is waited for: `plugrun resume %s`",
+                     session.id, session.id);
+        child->stopped_in = session.run;
+        return look_soon_if_claimed(run, child, &session);
+    }
     child->is_under_way = run->stirred = true;
     child->next_look = child->launched == session.run + 1 ? host_steady(run->host) + SECOND : 0;
     child->launched = session.run + 1; // if that run does not come, somebody else holds the session

@@ -17,6 +17,7 @@ typedef struct {
     int revivals;
     int64_t launched;    // the number of the run that it was last given a runner for
     const Value *report; // with its `id`, once it is over
+    int64_t stopped_in;  // the last run of which the user was told that
 } Child;
 
 typedef struct Children {

@@ -27,9 +27,28 @@ static void tell_callers(Run *run) {
     control->has_news = false;
 }
 
+// Returns whether there were any.
+static bool accept_calls(Run *run) {
+    Host *host = run->host;
+    Control *control = &run->control;
+    uint64_t rings = control->rings;
+    for (Channel *call; control->listener && (call = host->ops->accept(host, control->listener));) {
+        control->rings++;
+        if (control->callers.count < MOST_CALLERS) {
+            PUSH(&run->arena, &control->callers, call);
+            control->has_news = true; // for what was written while it waited to be accepted
+        } else {
+            host->ops->hang_up(host, call);
+        }
+    }
+    return control->rings != rings;
+}
+
 bool control_before_wait(Run *run, Millis *deadline) {
     SCOPED_ARENA(scratch);
     Control *control = &run->control;
+    if (accept_calls(run)) // they came during a wait of another kind, and would not wake this one
+        *deadline = 0;
     tell_callers(run);
     if (!control->is_wanted || control->listener)
         return true;
@@ -51,14 +70,7 @@ void control_after_wait(Run *run) {
             control->callers.items[kept++] = *caller;
     }
     control->callers.count = kept;
-    for (Channel *call; control->listener && (call = host->ops->accept(host, control->listener));) {
-        control->rings++;
-        control->has_news = true; // for what was written while it waited to be accepted
-        if (control->callers.count < MOST_CALLERS)
-            PUSH(&run->arena, &control->callers, call);
-        else
-            host->ops->hang_up(host, call);
-    }
+    accept_calls(run);
 }
 
 void control_close(Run *run) {
@@ -95,6 +107,8 @@ void control_ring(const Runner *runner, const Session *session) {
 Error *follower_look(Follower *follower, Arena *arena, Session *session, Millis *next_look) {
     const Runner *runner = follower->runner;
     const char *id = session->id;
+    if (follower->call && follower->call->input.size) // a call that was refused brings nothing
+        follower->interval = 0;
     if (follower->call && follower->call->ended)
         follower_close(follower);
     else if (follower->call)
@@ -113,5 +127,4 @@ void follower_close(Follower *follower) {
     if (follower->call)
         follower->runner->host->ops->hang_up(follower->runner->host, follower->call);
     follower->call = NULL;
-    follower->interval = 1;
 }

@@ -10,6 +10,7 @@ typedef struct {
 static const Field flags[] = {
     {"settled", offsetof(Entry, settled)},
     {"hasReservations", offsetof(Entry, has_reservations)},
+    {"hasTasks", offsetof(Entry, has_tasks)},
     {"finished", offsetof(Entry, finished)},
 
     {"hasProcesses", offsetof(Entry, has_processes)},

@@ -10,7 +10,7 @@ typedef struct {
     bool finished;      // its teardown has
     bool has_processes; // that last until teardown
 
-    bool has_reservations;
+    bool has_reservations, has_tasks;
 
     // What it last had, and what it last handed inward.
     const Value *inputs, *cwd, *env, *wrappers;

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "host/files.h"
 #include "runner/children.h"
+#include "runner/durable/waiting.h"
 #include "runner/process_records.h"
 #include "runner/view.h"
 
@@ -28,12 +29,17 @@ Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chore
         if (was_open)
             session->updated = process_records_last_seen(runner, session, host_now(runner->host));
         Millis age = host_now(runner->host) - session->updated;
+        Millis due = NEVER;
+        TRY(waiting_parked_until(runner, session, &due));
         bool in_scope = !policy.project || text_equal(policy.project, session->project);
         if (session->status == STATUS_ENDED) {
             if (age >= policy.forget)
                 PUSH(arena, chores, (Chore){CHORE_FORGET, *session});
         } else if (session->status == STATUS_ENDING) {
             PUSH(arena, chores, (Chore){CHORE_FINISH_TEARDOWN, *session});
+        } else if (due != NEVER) { // it is not idle, but early
+            if (due <= host_now(runner->host))
+                PUSH(arena, chores, (Chore){CHORE_WAKE, *session});
         } else if (in_scope && !session->parent && age >= policy.idle &&
                    !has_live_child(runner, session) &&
                    !process_records_have_guest(runner, session)) {

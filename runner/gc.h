@@ -3,7 +3,13 @@
 
 #include "runner/runner.h"
 
-typedef enum { CHORE_RECOVER, CHORE_FINISH_TEARDOWN, CHORE_TEAR_DOWN_IDLE, CHORE_FORGET } ChoreKind;
+typedef enum {
+    CHORE_RECOVER,
+    CHORE_WAKE,
+    CHORE_FINISH_TEARDOWN,
+    CHORE_TEAR_DOWN_IDLE,
+    CHORE_FORGET
+} ChoreKind;
 
 typedef struct {
     ChoreKind kind;

@@ -1,6 +1,8 @@
 #include "runner/handlers.h"
 
 #include "base/text.h"
+#include "runner/durable/signals.h"
+#include "runner/durable/step.h"
 #include "runner/hook.h"
 
 #include <sys/param.h>
@@ -12,7 +14,8 @@ static const char *const heard[] = {
     "agent.started", "agent.resumed", "agent.idle", "agent.finished", "agent.exited", "agent.retrying",
     "agent.text", "agent.tokens", "agent.rateLimit", "tool.started", "tool.finished",
     "permission.requested", "permission.decided", "action.applied", "action.rejected",
-    "session.held", "session.released", "child.started", "child.finished", NULL};
+    "session.held", "session.released", "child.started", "child.finished",
+    "step.started", "step.finished", "step.failed", "wait.started", "wait.finished", NULL};
 // clang-format on
 
 static void add_handler(Run *run, Handler handler) {
@@ -37,7 +40,7 @@ void plugrun_after(Ctx *ctx, Millis delay, plugrun_handler *handler, void *argum
                 (Handler){ctx, NULL, handler, argument, hook_deadline_in(ctx, MAX(delay, 1))});
 }
 
-static Error *call_handler(Handler handler, const Value *event, bool *paused) {
+Error *handlers_call(Handler handler, const Value *event, bool *paused, bool *returned) {
     Ctx *ctx = handler.ctx;
     Millis spent = ctx->spent;
     hook_resume_afresh(ctx);
@@ -48,10 +51,16 @@ static Error *call_handler(Handler handler, const Value *event, bool *paused) {
     ctx->abort = NULL;
     ctx->paused = false;
     ctx->spent = spent;
-    if (error_is(error, E_INTERRUPTED) && run_interruption(ctx->run)) {
+    *returned = !error;
+    if (ctx->leaving || (error_is(error, E_INTERRUPTED) && run_interruption(ctx->run))) {
+        *paused |= ctx->leaving;
+        if (ctx->leaving)
+            hook_take_leave(ctx, false);
         error_free(error);
         return NULL;
     }
+    if (error)
+        step_forgive(ctx);
     return error_context(error, "%s, handling %s", ctx->title, value_get_text(event, "type"));
 }
 
@@ -60,7 +69,7 @@ static Error *deliver_mail(Run *run, bool *paused) {
         for (size_t i = 0; i < run->handlers.count; i++) {
             Handler handler = run->handlers.items[i];
             if (handler_wants(&handler, value_get_text(*event, "type")))
-                TRY(call_handler(handler, *event, paused));
+                TRY(handlers_call(handler, *event, paused, &(bool){false}));
         }
     }
     return NULL;
@@ -75,7 +84,7 @@ static Error *fire_timers(Run *run, bool *paused) {
         Value *event = value_object(&run->mailbox);
         value_add_string(event, "type", "timer");
         run->handlers.items[i].ctx = NULL;
-        TRY(call_handler(timer, event, paused));
+        TRY(handlers_call(timer, event, paused, &(bool){false}));
     }
     return NULL;
 }
@@ -85,6 +94,7 @@ Error *handlers_run(Run *run, bool *paused) {
     run->delivering = true;
     error = error ? error : deliver_mail(run, paused);
     error = error ? error : fire_timers(run, paused);
+    error = error ? error : signals_deliver(run, paused);
     error = error_first(error, run_commit(run));
     run->delivering = false;
     run->mail = (__typeof__(run->mail)){0};
@@ -93,7 +103,7 @@ Error *handlers_run(Run *run, bool *paused) {
 }
 
 Millis handlers_next_due(const Run *run) {
-    Millis due = run->mail.count ? 0 : NEVER;
+    Millis due = run->mail.count || run->signals_seen != run->control.rings ? 0 : NEVER;
     EACH (timer, &run->handlers)
         due = timer->ctx && timer->due ? MIN(due, timer->due) : due;
     return due;

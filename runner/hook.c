@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runner/command.h"
+#include "runner/durable/step.h"
 
 #include <sys/param.h>
 
@@ -79,7 +80,10 @@ static Error *find_abort(Ctx *ctx, bool waiting) {
         return error_new(E_TIMEOUT, "it ran past its timeout of %s%s",
                          duration_text(&ctx->arena, allowance(ctx)),
                          ctx->link->timeout ? "" : "; set its `timeout` in the config for longer");
-    if (run->most_effort && ctx->effort > run->most_effort)
+    if (ctx->durable.step_deadline && host_steady(run->host) >= ctx->durable.step_deadline)
+        return error_new(E_STEP_TIMEOUT, "the step %s ran past its timeout", ctx->durable.step);
+    TRY(ctx->unwinding ? NULL : run_check_deadline(run));
+    if (run->runner->most_effort && ctx->effort > run->runner->most_effort)
         return error_new(E_TIMEOUT, "it seems to loop for ever");
     if (!ctx->link->timeout && ctx->effort > RUNAWAY_EFFORT)
         return error_new(E_TIMEOUT, "it seems to loop for ever; if it only needs long, "
@@ -112,6 +116,8 @@ Error *hook_announce(Ctx *ctx, const char *name, const char *subject) {
 }
 
 Error *hook_record(Ctx *ctx) {
+    if (ctx->run->owes_sync)
+        return run_commit_durably(ctx->run);
     return ctx->entry->changed ? run_commit(ctx->run) : NULL;
 }
 
@@ -129,26 +135,46 @@ Ctx *plugrun_called_from(Ctx *ctx, const char *file, int line) {
 Error *hook_wait(Ctx *ctx, Millis deadline) {
     TRY(check(ctx, true));
     ctx->effort = 0;
+    deadline = MIN(deadline, ctx->durable.step_deadline ? ctx->durable.step_deadline : NEVER);
+    deadline =
+        MIN(deadline, ctx->unwinding ? NEVER : run_steady_at(ctx->run, run_deadline(ctx->run)));
     run_wait(ctx->run, MIN(deadline, deadline_of(ctx)));
     return NULL;
 }
 
-Error *hook_wait_long(Ctx *ctx, Millis deadline) {
+Error *hook_check_long(Ctx *ctx) {
     TRY(check(ctx, true));
     if (run_interruption(ctx->run))
-        return error_new(E_INTERRUPTED, "the run was interrupted");
+        ctx->abort = error_new(E_INTERRUPTED, "the run was interrupted");
+    else
+        ctx->abort = run_check_deadline(ctx->run);
+    return error_copy(ctx->abort);
+}
+
+Error *hook_wait_long(Ctx *ctx, Millis deadline) {
+    TRY(hook_check_long(ctx));
+    deadline = MIN(deadline, ctx->durable.step_deadline ? ctx->durable.step_deadline : NEVER);
     TRY(run_commit(ctx->run));
     ctx->effort = 0;
     hook_suspend(ctx);
-    run_wait(ctx->run, deadline);
+    run_wait(ctx->run, MIN(deadline, run_steady_at(ctx->run, run_deadline(ctx->run))));
     hook_resume(ctx);
     return NULL;
+}
+
+void hook_take_leave(Ctx *ctx, bool agent_is_done) {
+    Run *run = ctx->run;
+    if (!run->leaving && agent_is_done && run->agent_ran)
+        run->reason_before_leaving = run->pause.reason;
+    run->leaving = run->leaving ? run->leaving : ctx->leaving;
+    run->pause = (Pause){"waiting", true};
+    ctx->leaving = LEAVING_NOT;
 }
 
 void hook_settle(Ctx *ctx) {
     Run *run = ctx->run;
     if (run->kind != RUN_TEARDOWN && ctx->link->plug->on_teardown &&
-        (run->unsynced || ctx->entry->changed))
+        (run->unsynced || run->owes_sync || ctx->entry->changed))
         ctx->abort = error_first(ctx->abort, run_commit_durably(run));
 }
 
@@ -186,6 +212,7 @@ Error *hook_end(Ctx *ctx, Error *error) {
 }
 
 void hook_free(Ctx *ctx) {
+    step_free_names(ctx);
     error_free(ctx->abort);
     error_free(ctx->misuse);
     error_free(ctx->inner_failure);

@@ -33,6 +33,10 @@ MUST_CHECK Error *hook_wait(Ctx *ctx, Millis deadline);
 
 // The same for a wait that may take days, and so is not the hook's own time.
 MUST_CHECK Error *hook_wait_long(Ctx *ctx, Millis deadline);
+MUST_CHECK Error *hook_check_long(Ctx *ctx); // whether it may wait so, even on its way out
+
+// Makes the run's pause of a hook that has parked, or continues as new.
+void hook_take_leave(Ctx *ctx, bool agent_is_done);
 
 // A plug is about to learn something that could not be worked out again after a power loss, and
 // may make things from it. So its entry goes to the disk first.

@@ -1,5 +1,10 @@
 #include "runner/journal.h"
 
+Journal journal_of_outsider(Store *store, Host *host, const Session *session) {
+    static const Secrets none;
+    return (Journal){store, host, &none, *session, *session, .unlogged = &none};
+}
+
 Value *journal_event(Journal *journal, const char *type) {
     Value *data = value_object(&journal->arena);
     PUSH(&journal->arena, &journal->pending.events,
@@ -15,9 +20,27 @@ void journal_put(Journal *journal, const char *kind, const char *name, const Val
          (Record){kind, arena_string(&journal->arena, name), value});
 }
 
+static Record *last_record(Journal *journal) {
+    return &journal->pending.records.items[journal->pending.records.count - 1];
+}
+
+void journal_put_numbered(Journal *journal, const char *kind, const char *prefix,
+                          const Value *value) {
+    journal_put(journal, kind, prefix, value);
+    last_record(journal)->is_numbered = true;
+}
+
+void journal_put_twice(Journal *journal, const char *kind, const char *name, const Value *value) {
+    journal_put(journal, kind, name, value);
+    journal_put(journal, kind, name, value);
+    last_record(journal)->is_shared = true;
+}
+
 void journal_move(Journal *journal, Move move) {
     journal->session.status = status_after(journal->session.status, move);
     journal->session.updated = host_now(journal->host);
+    if (!journal->session.key)
+        journal->session.created = journal->session.updated;
     journal->pending.row_changed = true;
 }
 
@@ -37,7 +60,8 @@ Error *journal_commit(Journal *journal) {
     journal->committed = journal->session;
     EACH (event, &pending->events) {
         event->seq = error ? 0 : event->seq;
-        journal->listener(journal->context, event);
+        if (journal->listener)
+            journal->listener(journal->context, event);
     }
     *pending = (Changes){0};
     arena_reset(&journal->arena);

@@ -15,7 +15,8 @@ typedef struct {
     Changes pending;
     Arena arena; // for what is pending; emptied by each commit
 
-    // Hears every event after its commit. One that could not be stored has the number 0.
+    // Hears every event after its commit. One that could not be stored has the number 0. May be
+    // NULL.
     void (*listener)(void *context, const Event *event);
     void *context;
 
@@ -23,11 +24,19 @@ typedef struct {
     bool drops_events; // after the listener has heard them
 } Journal;
 
+// For one who does not hold the session, and knows none of its secrets. Free its arena.
+Journal journal_of_outsider(Store *store, Host *host, const Session *session);
+
 // Returns the event's data, for the caller to fill in.
 Value *journal_event(Journal *journal, const char *type);
 
-// `value` must last until the commit. NULL deletes the record. See Record for a NULL name.
+// `value` must last until the commit. NULL deletes the record.
 void journal_put(Journal *journal, const char *kind, const char *name, const Value *value);
+// Named `prefix` and the number of the last event that is committed with it.
+void journal_put_numbered(Journal *journal, const char *kind, const char *prefix,
+                          const Value *value);
+// For the whole store as well as for the session, which thereby knows what to take away.
+void journal_put_twice(Journal *journal, const char *kind, const char *name, const Value *value);
 void journal_move(Journal *journal, Move move);
 
 // A commit that fails drops what was pending.

@@ -1,18 +1,8 @@
 #include "runner/json_lines.h"
 
 #include "base/json.h"
-#include "base/text.h"
 
 #include <string.h>
-#include <sys/param.h>
-
-enum { QUOTED_SIZE = 120 };
-
-static const char *quote(Arena *arena, Bytes line) {
-    const char *text =
-        text_repair(arena, (Bytes){line.data, MIN(line.size, 2 * (size_t)QUOTED_SIZE)});
-    return json_print(arena, value_string(arena, text_cut(arena, text, QUOTED_SIZE)));
-}
 
 // Returns whether there was any more.
 static bool refill(JsonLines *lines) {
@@ -64,9 +54,9 @@ Error *json_lines_take(JsonLines *lines, Arena *arena, const Value **message) {
         if (!error_dropped(error) && value_is(*message, VALUE_OBJECT))
             return NULL;
         *message = NULL;
-        return error_new(E_BAD_INPUT, "%s: %s",
-                         is_whole ? "a line that is no JSON object" : "half a message",
-                         quote(arena, line));
+        lines->refused = line;
+        return error_new(E_BAD_INPUT,
+                         is_whole ? "a line that is no JSON object" : "half a message");
     }
 }
 

@@ -12,6 +12,7 @@ typedef struct {
     Buffer held;
     size_t start;   // of the next line in `held`
     size_t scanned; // no line ends before this
+    Bytes refused;  // the line that was no object, until the next call
 } JsonLines;
 
 // `*message` is an object, or NULL if no whole one has come. It fails for a line that is no

@@ -7,6 +7,7 @@
 #include "runner/agent/turns.h"
 #include "runner/chain.h"
 #include "runner/children.h"
+#include "runner/durable/waiting.h"
 #include "runner/recovery.h"
 #include "runner/session_id.h"
 #include "runner/view.h"
@@ -22,6 +23,7 @@ typedef struct {
     Bytes new_code; // to be frozen when the run begins
     RunOptions options;
     Outcome *outcome;
+    bool has_parked;
 } Tenure;
 
 static void freeze_code(Tenure *tenure) {
@@ -36,6 +38,7 @@ static Value *run_record(Run *run) {
     value_add_string(record, "kind", run_kind_names[run->kind]);
     Millis began = run->began / 1000;
     value_add_number(record, "began", (double)began);
+    value_add(record, "carried", run->carried);
     journal_put(journal, RECORD_RUN, record_name(&journal->arena, journal->session.run), record);
     return record;
 }
@@ -59,7 +62,7 @@ static Error *begin(Tenure *tenure, Run *run) {
     value_add_string(event, "kind", run_kind_names[run->kind]);
     value_add(event, "recovered", value_boolean(run->recovered));
     if (run->options.prompt && !(run->options.command && value_get(run->plan->agent, "protocol")))
-        turns_add(journal, NULL, run->options.prompt);
+        TRY(turns_give_prompt(run, run->options.prompt));
     if (run->kind != RUN_START && !files_is_folder(run->host, session->project))
         run_warn(
             run,
@@ -73,10 +76,36 @@ static Move decide(const Run *run, bool failed) {
     const RunOptions *options = &run->options;
     if (run->kind == RUN_TEARDOWN)
         return failed ? MOVE_OWE_TEARDOWN : MOVE_END;
-    bool owed =
-        !failed ? !run->pause.may_resume
-                : run->kind == RUN_START && !options->keep && (!run->agent_ran || options->remove);
-    return owed ? MOVE_OWE_TEARDOWN : MOVE_PAUSE;
+    bool is_kept = options->keep || run->journal.session.parent; // for its parent to try again
+    bool owed = !failed
+                    ? !run->pause.may_resume
+                    : run->kind == RUN_START && !is_kept && (!run->agent_ran || options->remove);
+    return owed                                  ? MOVE_OWE_TEARDOWN
+           : run->leaving == LEAVING_TO_CONTINUE ? MOVE_RESUME
+                                                 : MOVE_PAUSE;
+}
+
+// Unless a failure, a signal or an outer plug has had a later word.
+static void settle_leaving(Run *run, bool failed) {
+    Journal *journal = &run->journal;
+    if (failed || !text_equal(run->pause.reason, "waiting") || !run->pause.may_resume ||
+        (run->leaving == LEAVING_TO_CONTINUE && run_interruption(run)))
+        run->leaving = LEAVING_NOT;
+    Value *carried = run->leaving ? value_object(&run->arena) : NULL;
+    if (run->leaving == LEAVING_PARKED && !run->agent_ran)
+        carried = value_shallow_copy(&run->arena, run->carried);
+    if (carried && run->options.remove)
+        value_set(carried, "remove", value_boolean(true));
+    if (run->leaving == LEAVING_PARKED && run->reason_before_leaving) {
+        value_add_string(carried, "reason", run->reason_before_leaving);
+        value_add_number(carried, "exit", run->exit_status);
+    }
+    run->carried = carried;
+    if (run->leaving == LEAVING_TO_CONTINUE) {
+        journal_put(journal, RECORD_DURABLE, "epoch",
+                    value_number(&journal->arena, (double)run->epoch + 1));
+        journal_event(journal, "run.continued");
+    }
 }
 
 static void describe_end(Run *run, const Error *failure, Move move, Value *into) {
@@ -84,7 +113,7 @@ static void describe_end(Run *run, const Error *failure, Move move, Value *into)
     if (run->kind != RUN_TEARDOWN) {
         Value *pause = value_object(arena);
         value_add_string(pause, "reason", failure ? "failed" : run->pause.reason);
-        value_add(pause, "mayResume", value_boolean(move == MOVE_PAUSE));
+        value_add(pause, "mayResume", value_boolean(move != MOVE_OWE_TEARDOWN));
         value_add(into, "pause", pause);
     }
     if (run->agent_ran)
@@ -96,10 +125,12 @@ static void describe_end(Run *run, const Error *failure, Move move, Value *into)
 
 static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
     Journal *journal = &run->journal;
+    settle_leaving(run, failure);
+    tenure->has_parked = run->leaving == LEAVING_PARKED;
     Move move = decide(run, failure);
     Value *record = run_record(run), *event = journal_event(journal, "run.finished");
     journal_move(journal, move);
-    if (move != MOVE_OWE_TEARDOWN || run->kind == RUN_TEARDOWN)
+    if (move == MOVE_PAUSE || run->kind == RUN_TEARDOWN)
         journal->session.pid = 0;
     value_add_number(record, "ended", (double)journal->session.updated);
     value_add_string(event, "kind", run_kind_names[run->kind]);
@@ -122,9 +153,11 @@ static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
 static Error *conduct(Tenure *tenure, Run *run) {
     if (run->journal.session.run)
         TRY(recovery_prepare(run));
+    run->options.remove |= value_true(value_get(run->carried, "remove"));
+    control_ring(run->runner,
+                 &run->parent); // first, or a crash could leave a run that it never hears of
     TRY(begin(tenure, run));
     run->control.is_wanted = true;
-    control_ring(run->runner, &run->parent);
     Error *failure = chain_run(run);
     if (failure || run_interruption(run))
         children_stop(run);
@@ -146,10 +179,25 @@ static Error *run_once(Tenure *tenure, RunKind kind) {
     return error;
 }
 
+// Whoever sent what it parked for just now may have found it still running.
+static bool goes_straight_on(Tenure *tenure) {
+    Host *host = tenure->runner->host;
+    Millis due = NEVER;
+    if (tenure->has_parked && !host->ops->interrupted(host))
+        error_free(waiting_parked_until(tenure->runner, &tenure->session, &due));
+    return tenure->session.status == STATUS_RUNNING || due <= host_now(host);
+}
+
 // The last sync comes after letting go, so that whoever sees the run ended can take the session.
 static Error *run_and_let_go(Tenure *tenure, RunKind kind) {
     Store *store = tenure->runner->store;
     Error *error = run_once(tenure, kind);
+    while (!error && goes_straight_on(tenure)) {
+        tenure->options =
+            (RunOptions){.skip = tenure->options.skip, .command = tenure->options.command};
+        tenure->session.pid = 0;
+        error = run_once(tenure, RUN_RESUME);
+    }
     if (!error && kind != RUN_TEARDOWN && tenure->session.status == STATUS_ENDING) {
         tenure->options = (RunOptions){0};
         tenure->session.pid = 0; // the run did end, so there is no crash to record
@@ -204,16 +252,12 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
     return error;
 }
 
-static void ignore_event(void *unused, const Event *event) {
-}
-
 Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
                        const char *prompt, const Secrets *secrets) {
     SCOPED_ARENA(scratch);
     session->runner = "";
-    Journal journal = {runner->store,      runner->host, secrets,
-                       *session,           *session,     .listener = ignore_event,
-                       .unlogged = secrets};
+    Journal journal = journal_of_outsider(runner->store, runner->host, session);
+    journal.secrets = secrets;
     TRY(runner->store->ops->check_room(runner->store));
     journal_move(&journal, MOVE_QUEUE);
     journal_event(&journal, "session.queued");

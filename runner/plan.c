@@ -12,6 +12,7 @@ const Value *plan_freeze(const Plan *plan, Arena *arena) {
         value_add(plug, "timeout",
                   link->timeout ? value_number(arena, (double)link->timeout) : NULL);
         value_add(plug, "optional", link->optional ? value_boolean(true) : NULL);
+        value_add(plug, "retry", link->retry);
         value_push(plugs, plug);
     }
     value_add(frozen, "plugs", plugs);
@@ -23,6 +24,8 @@ const Value *plan_freeze(const Plan *plan, Arena *arena) {
     value_add(frozen, "children", plan->chains);
     value_add(frozen, "fresh", plan->fresh ? value_boolean(true) : NULL);
     value_add_number(frozen, "grace", (double)plan->grace);
+    value_add(frozen, "deadline",
+              plan->deadline ? value_number(arena, (double)plan->deadline) : NULL);
     return frozen;
 }
 
@@ -59,6 +62,7 @@ Link plan_load_link(Plan *plan, Arena *arena, Loader *loader, const Value *setti
         .with = value_get(settings, "with"),
         .timeout = value_integer(value_get(settings, "timeout")),
         .optional = value_true(value_get(settings, "optional")),
+        .retry = value_get(settings, "retry"),
     };
     if (!link.use)
         return link;
@@ -83,6 +87,7 @@ void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen) {
     plan_load_adapter(plan, arena, loader);
     plan->fresh = value_true(value_get(frozen, "fresh"));
     plan->grace = value_integer(value_get(frozen, "grace"));
+    plan->deadline = value_integer(value_get(frozen, "deadline"));
 }
 
 static Error *check_loaded(const Plan *plan) {

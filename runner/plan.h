@@ -26,6 +26,7 @@ typedef struct {
     const Value *with;
     Millis timeout; // 0 if the config gives none
     bool optional;
+    const Value *retry;
     const plugrun_plug *plug;
     const char *broken; // why `plug` is NULL
 } Link;
@@ -42,6 +43,7 @@ typedef struct Plan {
     LIST(struct Plan *) checked_chains; // the same, loaded; only after `plan_check`
     bool fresh;
     Millis grace;
+    Millis deadline; // after the session was made; 0 for none
     Bundle bundle;
 } Plan;
 

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "runner/agent/settings.h"
 #include "runner/plan.h"
+#include "runner/retry.h"
 
 #include <string.h>
 
@@ -20,6 +21,7 @@ static const Schema link_fields[] = {
     {"with", PLUGRUN_ANY, .optional = true},
     {"timeout", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
     {"optional", PLUGRUN_BOOLEAN, .optional = true},
+    {"retry", PLUGRUN_OBJECT, .optional = true, .fields = retry_fields},
     {0},
 };
 
@@ -42,6 +44,7 @@ static const Schema config_fields[] = {
     CHAIN_FIELDS,
     {"children", PLUGRUN_MAP, .optional = true,
      .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = chain_fields}},
+    {"deadline", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
     {"grace", PLUGRUN_DURATION, .optional = true, .max = PLUGRUN_BOUND(HOUR)},
     {0},
 };
@@ -243,6 +246,7 @@ Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const 
     const Value *config = conform(&check.conformer, &schema, draft->config, "");
     const Value *grace = value_get(config, "grace"), *chains = value_get(config, "children");
     plan->grace = grace ? value_integer(grace) : DEFAULT_GRACE;
+    plan->deadline = value_integer(value_get(config, "deadline"));
     check_chain(&check, host, loader, value_get(config, "plugs"), value_get(config, "agent"));
     plan->chains = value_count(chains) ? value_object(arena) : NULL;
     EACH_MEMBER (chain, chains)

@@ -193,6 +193,59 @@ void plugrun_on(plugrun_ctx *ctx, const char *type, plugrun_handler *handler, vo
 // Calls it once, likewise, with the event { type: "timer" }. It lasts no longer than the hook.
 void plugrun_after(plugrun_ctx *ctx, int64_t delay, plugrun_handler *handler, void *argument);
 
+// ---- Durable work. Once one of these fails with "LEAVING", return that error. ----
+
+typedef struct {
+    int64_t attempts; // 3 by default; only an "infrastructure" failure gets another
+    int64_t backoff;  // 2 s by default, and twice as long each time
+    int64_t timeout;  // of each attempt
+    bool park;        // to wait, the session pauses and holds no process
+} plugrun_step_options;
+
+// `key` is the same for every attempt. `*result` may stay NULL.
+typedef plugrun_error *plugrun_work(plugrun_ctx *ctx, const char *key, void *argument,
+                                    const plugrun_value **result);
+// Does the work once, and gives its recorded result on later runs. `result` may be NULL.
+PLUGRUN_CHECKED plugrun_error *plugrun_step(plugrun_ctx *ctx, const char *name, plugrun_work *work,
+                                            void *argument, const plugrun_step_options *options,
+                                            const plugrun_value **result);
+
+// In on_teardown: called once for each time that the step succeeded or may have, the last first.
+typedef plugrun_error *plugrun_compensation(plugrun_ctx *ctx, const char *key,
+                                            const plugrun_value *result_or_null, void *argument);
+PLUGRUN_CHECKED plugrun_error *plugrun_undo(plugrun_ctx *ctx, const char *name,
+                                            plugrun_compensation *undo, void *argument);
+
+// The next step of that name is done anew, with a new key.
+PLUGRUN_CHECKED plugrun_error *plugrun_forget(plugrun_ctx *ctx, const char *name);
+// Ends this run, and begins another in which every step and wait is new. It always "fails".
+PLUGRUN_CHECKED plugrun_error *plugrun_continue_as_new(plugrun_ctx *ctx);
+
+// These keep their deadline across runs, and are not the hook's own time.
+PLUGRUN_CHECKED plugrun_error *plugrun_sleep(plugrun_ctx *ctx, const char *name, int64_t duration,
+                                             bool park);
+// `*payload` is NULL after the timeout, of which 0 means none.
+PLUGRUN_CHECKED plugrun_error *plugrun_await_signal(plugrun_ctx *ctx, const char *name,
+                                                    int64_t timeout, bool park,
+                                                    const plugrun_value **payload);
+// The handler's event is { type: NAME, payload }. Its steps are named NAME/STEP.
+PLUGRUN_CHECKED plugrun_error *plugrun_on_signal(plugrun_ctx *ctx, const char *name,
+                                                 plugrun_handler *handler, void *argument);
+
+typedef struct {
+    plugrun_step_options step; // its timeout counts from when a worker takes it
+    const char *id;            // its name as a step; by default the task's
+    const plugrun_schema *input, *output;
+    const char *runtime; // that a worker must have
+    int64_t queue_timeout;
+} plugrun_task_options;
+
+// A step that an outside worker does.
+PLUGRUN_CHECKED plugrun_error *plugrun_task(plugrun_ctx *ctx, const char *name,
+                                            const plugrun_value *input,
+                                            const plugrun_task_options *options,
+                                            const plugrun_value **result);
+
 // ---- The agent's work ----
 
 // { tokens, time, children, held }, over all runs. The time is the agent's, less any holds.
@@ -475,6 +528,8 @@ plugrun_ctx *plugrun_called_from(plugrun_ctx *ctx, const char *file, int line);
 #define plugrun_reserve(ctx, ...) plugrun_reserve(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_shared_dir(ctx, ...) plugrun_shared_dir(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_off_limits(ctx, ...) plugrun_off_limits(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_step(ctx, ...) plugrun_step(PLUGRUN_HERE(ctx), __VA_ARGS__)
+#define plugrun_undo(ctx, ...) plugrun_undo(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #define plugrun_private_dir(ctx, ...) plugrun_private_dir(PLUGRUN_HERE(ctx), __VA_ARGS__)
 #endif
 

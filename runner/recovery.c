@@ -58,6 +58,7 @@ Error *recovery_prepare(Run *run) {
     TRY(view_last_run(run->runner, &run->arena, session, &last));
     if (session->pid)
         record_crash(run, last);
+    run->carried = run->kind == RUN_RESUME ? value_get(last, "carried") : NULL;
     run->recovered = !value_get(last, "ended") ||
                      text_equal(value_get_text(value_get(last, "error"), "code"), E_CRASHED);
     Identity runner = identity_of(session->runner);

@@ -6,12 +6,6 @@
 
 #define RESERVING_LOCK "plugrun/reservations"
 
-static void put_both(Journal *journal, const char *name, const Value *holder) {
-    journal_put(journal, RECORD_RESERVATION, name, holder);
-    journal_put(journal, RECORD_RESERVATION, name, holder);
-    journal->pending.records.items[journal->pending.records.count - 1].is_shared = true;
-}
-
 static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
     Run *run = ctx->run;
     Store *store = run->runner->store;
@@ -24,7 +18,8 @@ static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
     if (holder)
         return NULL;
     entry_set_flag(ctx->entry, &ctx->entry->has_reservations, true);
-    put_both(&run->journal, name, value_string(&run->journal.arena, self));
+    journal_put_twice(&run->journal, RECORD_RESERVATION, name,
+                      value_string(&run->journal.arena, self));
     return run_commit(run);
 }
 
@@ -45,6 +40,6 @@ Error *reservations_release(Run *run) {
             TRY(store->ops->records(store, &run->arena, run->journal.session.key,
                                     RECORD_RESERVATION, &held));
     EACH_MEMBER (reservation, held)
-        put_both(&run->journal, reservation->key, NULL);
+        journal_put_twice(&run->journal, RECORD_RESERVATION, reservation->key, NULL);
     return NULL;
 }

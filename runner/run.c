@@ -99,8 +99,25 @@ Error *run_commit(Run *run) {
 Error *run_commit_durably(Run *run) {
     TRY(run_commit(run));
     TRY(run->runner->store->ops->sync(run->runner->store));
-    run->unsynced = false;
+    run->unsynced = run->owes_sync = false;
     return NULL;
+}
+
+Millis run_deadline(const Run *run) {
+    bool applies = run->plan->deadline && run->kind != RUN_TEARDOWN && !run->is_probe;
+    return applies ? run->journal.session.created + run->plan->deadline : NEVER;
+}
+
+Error *run_check_deadline(const Run *run) {
+    SCOPED_ARENA(scratch);
+    if (run_deadline(run) == NEVER || host_now(run->host) < run_deadline(run))
+        return NULL;
+    return error_new(E_DEADLINE, "the session is past its deadline of %s",
+                     duration_text(&scratch, run->plan->deadline));
+}
+
+Millis run_steady_at(const Run *run, Millis time) {
+    return time == NEVER ? NEVER : host_steady(run->host) + time - host_now(run->host);
 }
 
 Error *run_read(Run *run, Arena *arena, const char *kind, const char *name, const Value **value) {

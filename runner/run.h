@@ -33,13 +33,26 @@ typedef struct {
     const char *type;
     plugrun_handler *call;
     void *argument;
-    Millis due; // of a timer, which has no type
+    Millis due;         // of a timer, which has no type
+    const char *signal; // in place of a type
 } Handler;
 
 typedef struct {
     plugrun_callback *call;
     void *argument;
 } Deferred;
+
+typedef enum { LEAVING_NOT, LEAVING_PARKED, LEAVING_TO_CONTINUE } Leaving;
+
+// What a hook's durable work needs to know of where it stands.
+typedef struct {
+    void *names;             // that it has given to steps and waits, as a search tree
+    const char *step;        // that is being done or undone
+    Millis step_deadline;    // 0 for none
+    const char *failed_step; // the last that it named, if that has failed for good
+    const char *signal;      // that is being handled
+    int64_t signal_number;
+} Durable;
 
 struct Run {
     const Runner *runner;
@@ -51,9 +64,8 @@ struct Run {
     // `plugrun exec`: it recalls the chain as a teardown would, and holds and changes nothing.
     bool is_guest;
     bool is_probe; // there is no session yet, and nothing may be left of it
-    int64_t
-        most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for no limit
-    int64_t began;   // in microseconds
+
+    int64_t began;                                  // in microseconds
     Error *(*centre)(Run *run, const Agent *agent); // NULL if there is nothing to do there
 
     Arena arena;
@@ -75,6 +87,15 @@ struct Run {
     struct Children *children; // these three are read when they are first needed
     struct Usage *usage;
     const Value *report;
+
+    int64_t epoch;         // counts its continuings as new, from 1; 0 until it is read
+    uint64_t signals_seen; // the control's rings, as of the last look for signals
+    bool owes_sync;        // a step's result is not on the disk yet
+    Leaving leaving;
+    // From the run before, if that parked or continued: { remove }, and if the agent was done by
+    // then, its pause's { reason, exit }.
+    const Value *carried;
+    const char *reason_before_leaving;
 
     Pause pause;
     bool agent_ran;
@@ -109,6 +130,9 @@ struct plugrun_ctx {
     bool called_next, paused, unwinding, ended, recalling;
     bool is_bound; // the language that the plug is written in has an object for it
 
+    Durable durable;
+    Leaving leaving;
+
     LIST(Deferred) deferred;
     Command *commands;
     Strings locks;
@@ -137,6 +161,10 @@ Value *ctx_event(Ctx *ctx, const char *type);
 // The signal that asked this run to stop, or 0.
 int run_interruption(Run *run);
 void run_pause_interrupted(Run *run);
+
+Millis run_deadline(const Run *run); // the session's, since 1970; NEVER in a teardown
+MUST_CHECK Error *run_check_deadline(const Run *run);
+Millis run_steady_at(const Run *run, Millis time); // on the steady clock; NEVER stays so
 
 // A record of this run's session; NULL if there is none.
 MUST_CHECK Error *run_read(Run *run, Arena *arena, const char *kind, const char *name,

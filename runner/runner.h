@@ -14,6 +14,8 @@ typedef struct Observer {
     // Hears each call that a plug is about to make on the world, and may fail it. May be NULL.
     Error *(*call)(struct Observer *, const plugrun_ctx *ctx, const char *name,
                    const char *subject);
+    // A test's stand-in for a step, a task or a signal: see plugrun_mock. May be NULL.
+    Error *(*mock)(struct Observer *, const Value *call, const Value **answer);
 } Observer;
 
 typedef struct {
@@ -42,6 +44,7 @@ typedef struct {
     Route agent_routes[STREAM_COUNT];
     Launcher *launcher;  // NULL if there can be no child sessions
     const char *program; // plugrun itself, for an agent to start
+    int64_t most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for any
     bool detached;       // nobody is at its standard streams
 } Runner;
 

@@ -16,6 +16,8 @@ const Schema *schema_field(const Schema *fields, const char *name);
 const Schema *schema_of_member(const Schema *container, const char *key); // NULL if unknown
 Strings schema_field_names(Arena *arena, const Schema *fields);
 const Value *schema_default(Arena *arena, const Schema *schema);
+// A value that fits, and is always the same. NULL for an optional one with no default.
+const Value *schema_sample(Arena *arena, const Schema *schema, const char *name);
 bool schema_is_required(const Schema *schema);
 
 // Catches a plug author's mistakes, such as an enum with no choices.

@@ -16,6 +16,7 @@ static const Status moves[STATUS_COUNT][MOVE_COUNT] = {
     [STATUS_QUEUED]  = {[MOVE_START]        = STATUS_RUNNING,
                         [MOVE_TEARDOWN]     = STATUS_ENDING},
     [STATUS_RUNNING] = {[MOVE_PAUSE]        = STATUS_PAUSED,
+                        [MOVE_RESUME]       = STATUS_RUNNING, // it continues as new
                         [MOVE_OWE_TEARDOWN] = STATUS_ENDING,
                         [MOVE_CRASH]        = STATUS_CRASHED},
     [STATUS_PAUSED]  = {[MOVE_RESUME]       = STATUS_RUNNING,

@@ -32,10 +32,10 @@ typedef struct {
 } Event;
 
 typedef struct {
-    const char *kind;
-    const char *name;   // in a write, NULL names it after the number of the last event with it
+    const char *kind, *name;
     const Value *value; // in a write, NULL deletes it
     bool is_shared;     // it is the whole store's, and is read with the key SHARED_RECORDS
+    bool is_numbered; // its name goes on with the number of the last event that is written with it
 } Record;
 
 typedef struct {
@@ -62,6 +62,9 @@ typedef struct {
     Error *(*record)(Store *, Arena *, int64_t key, const char *kind, const char *name,
                      const Value **value);
     Error *(*records)(Store *, Arena *, int64_t key, const char *kind, const Value **by_name);
+    // The first by name of those whose names begin so. Its key is NULL if there is none.
+    Error *(*first_record)(Store *, Arena *, int64_t key, const char *kind, const char *prefix,
+                           Member *record);
     Error *(*events)(Store *, int64_t key, int64_t after, EventReader *reader, void *context);
     Error *(*code)(Store *, Arena *, const char *hash, Bytes *code);
 
@@ -90,11 +93,23 @@ enum { SHARED_RECORDS = -1 };
 #define RECORD_STATE "state"     // by "PLUG/KEY"
 #define RECORD_AGENT "agent"     // "conversation" and "usage"
 #define RECORD_REPORT "report"
-#define RECORD_ACTION "action" // an operator's, until it has its receipt; by number
-#define RECORD_TURN "turn"     // until it is over; by number
-#define RECORD_CHILD "child"   // by name
+#define RECORD_ACTION "action"    // an operator's, until it has its receipt; by number
+#define RECORD_TURN "turn"        // until it is over; by number
+#define RECORD_CHILD "child"      // by name
+#define RECORD_DURABLE "durable"  // "waiting" and "epoch"
+#define RECORD_STEP "step"        // by "PLUG/NAME"
+#define RECORD_OLD_STEP "oldStep" // by "PLUG/NAME#GENERATION"
+#define RECORD_WAIT "wait"        // by "PLUG/KIND NAME#USE"
+#define RECORD_MAIL "mail"        // by "BOX/NUMBER"
+#define RECORD_TASK "task"        // by its key
 
 // Padded, so that records which are named by a number sort by it.
 static inline const char *record_name(Arena *arena, int64_t number) {
     return arena_printf(arena, "%012lld", (long long)number);
+}
+
+static inline const char *record_full_name(Arena *arena, const Record *record, int64_t last_event) {
+    return record->is_numbered
+               ? arena_printf(arena, "%s%s", record->name, record_name(arena, last_event))
+               : record->name;
 }

@@ -1,6 +1,7 @@
 #include "runner/view.h"
 
 #include "base/text.h"
+#include "runner/durable/waiting.h"
 #include "runner/journal.h"
 
 Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *session) {
@@ -131,6 +132,8 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     value_add(view, "created", time_of(arena, session->created));
     value_add(view, "updated", time_of(arena, session->updated));
     TRY(describe_agent(runner, session, view));
+    TRY(waiting_describe(runner, arena, session, &records));
+    value_add(view, "waiting", records);
     if (with_runs) {
         TRY(store->ops->record(store, arena, session->key, RECORD_REPORT, "", &records));
         value_add(view, "report", records);

@@ -9,9 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-// A virtual clock does not move while a plug computes, so its timeout cannot end a loop.
-enum { MOST_EFFORT = 50 * 1000 * 1000 };
-
 static bool is_stand_in(const Harness *harness, const char *id) {
     const Link *link = id ? plan_find(&harness->plan, id) : NULL;
     return link && link < harness->plan.links.items + harness->first;
@@ -27,6 +24,10 @@ static void note_event(Observer *observer, const Session *session, const Event *
 
 static Error *hear_call(Observer *observer, const Ctx *ctx, const char *call, const char *subject) {
     return test_host_hear_call(((Harness *)observer)->host, ctx, call, subject);
+}
+
+static Error *mock(Observer *observer, const Value *call, const Value **answer) {
+    return test_host_mock(((Harness *)observer)->host, call, answer);
 }
 
 static Error *check_options(const plugrun_harness_options *options) {
@@ -46,8 +47,9 @@ Error *plugrun_harness_new(const plugrun_link *chain, const plugrun_harness_opti
         arena_string(&harness->arena, options->session_id ? options->session_id : "test");
     options->run_kind = arena_string(&harness->arena, options->run_kind);
     harness->host = options->host ? test_host_share(options->host) : plugrun_memory_host(NULL);
-    harness->observer = (Observer){note_event, harness->host->observer.output, .call = hear_call};
-    harness->runner = harness->host->runner;
+    harness->observer =
+        (Observer){note_event, harness->host->observer.output, .call = hear_call, .mock = mock};
+    harness->runner = test_host_runner(harness->host);
     harness->runner.observer = &harness->observer;
     Error *error = check_options(options);
     if (error || (error = harness_plan(harness, chain)))
@@ -172,7 +174,7 @@ static Error *run_chain(Harness *harness, Session *session, RunKind kind) {
     TRY(run_open(run, &harness->runner, session, &harness->plan, kind));
     run->recovered = harness->options.recovered;
     run->options.discard = harness->options.discard;
-    run->most_effort = harness->host->memory ? MOST_EFFORT : 0;
+
     run->centre = centre;
     TRY(prepare(harness));
     Error *failure = chain_run(run);

@@ -39,10 +39,12 @@ static Error *write_changes(Store *any, Session *session, Changes *changes) {
     TRY(check_alive(any));
     EACH (event, &changes->events)
         event->seq = ++shelf_for(store, session->key, NULL)->last_seq;
+    int64_t seq = shelf_for(store, session->key, NULL)->last_seq;
     EACH (record, &changes->records)
         value_set(shelf_for(store, record->is_shared ? SHARED_RECORDS : session->key, record->kind)
                       ->by_name,
-                  record->name, value_copy(store->arena, record->value));
+                  record_full_name(store->arena, record, seq),
+                  value_copy(store->arena, record->value));
     if (is_step)
         memory_step_end(store->host, STEP_RECORDED);
     return NULL;
@@ -61,9 +63,22 @@ static Error *records(Store *store, Arena *arena, int64_t key, const char *kind,
     return check_alive(store);
 }
 
+// Names that differ only in their numbers were added in order.
+static Error *first_record(Store *store, Arena *arena, int64_t key, const char *kind,
+                           const char *prefix, Member *found) {
+    *found = (Member){0};
+    EACH_MEMBER (each, shelf_for((MemoryStore *)store, key, kind)->by_name)
+        if (!found->key && text_starts(each->key, prefix))
+            *found = (Member){arena_string(arena, each->key), value_copy(arena, each->value)};
+    return check_alive(store);
+}
+
 Store *memory_store_new(Arena *arena, MemoryHost *host) {
-    static const StoreOps ops = {
-        .write = write_changes, .sync = check_alive, .record = record, .records = records};
+    static const StoreOps ops = {.write = write_changes,
+                                 .sync = check_alive,
+                                 .record = record,
+                                 .records = records,
+                                 .first_record = first_record};
     MemoryStore *store = NEW(arena, MemoryStore);
     *store = (MemoryStore){{&ops}, arena, host};
     return &store->store;

@@ -44,6 +44,13 @@ typedef struct {
 // Makes a plug's call fail, without effect.
 PLUGRUN_CHECKED plugrun_error *plugrun_host_fail(plugrun_host *host, plugrun_fault fault);
 
+// Stands in for steps, tasks and signals. `call` is { kind, name, session, input }, and for a task
+// has a valid `sample` of its output. The answer is { returns: value }, { fails: { code, message,
+// kind } } or { hangs: true }; or NULL, for a step to do its own work or a signal not to come.
+typedef plugrun_error *plugrun_mock(plugrun_host *host, const plugrun_value *call, void *argument,
+                                    const plugrun_value **answer);
+void plugrun_host_mock(plugrun_host *host, plugrun_mock *mock, void *argument);
+
 // The rest is for the memory host only.
 
 #define PLUGRUN_HANG INT64_MAX

@@ -12,17 +12,28 @@
 #include <stdlib.h>
 #include <string.h>
 
-static const char *const calls[] = {"fs.mkdir",       "fs.rm",           "fs.stat",
-                                    "fs.exists",      "fs.readFile",     "fs.writeFile",
-                                    "fs.readdir",     "fs.rename",       "fs.copy",
-                                    "fs.symlink",     "fs.readlink",     "fs.chmod",
-                                    "process.run",    "process.spawn",   "process.wait",
-                                    "process.stop",   "state.get",       "state.set",
-                                    "state.delete",   "lock.acquire",    "privateDir",
-                                    "sharedDir",      "offLimits",       "reserve",
-                                    "fs.sync",        "process.find",    "net.isFree",
-                                    "net.canConnect", "http.request",    "children.start",
-                                    "children.wait",  "children.cancel", NULL};
+// A virtual clock does not move while a plug computes, so its timeout cannot end a loop.
+enum { MOST_EFFORT = 50 * 1000 * 1000 };
+
+static const char *const calls[] = {"fs.mkdir",      "fs.rm",
+                                    "fs.stat",       "fs.exists",
+                                    "fs.readFile",   "fs.writeFile",
+                                    "fs.readdir",    "fs.rename",
+                                    "fs.copy",       "fs.symlink",
+                                    "fs.readlink",   "fs.chmod",
+                                    "process.run",   "process.spawn",
+                                    "process.wait",  "process.stop",
+                                    "state.get",     "state.set",
+                                    "state.delete",  "lock.acquire",
+                                    "privateDir",    "sharedDir",
+                                    "offLimits",     "reserve",
+                                    "fs.sync",       "process.find",
+                                    "net.isFree",    "net.canConnect",
+                                    "http.request",  "children.start",
+                                    "children.wait", "children.cancel",
+                                    "step",          "undo",
+                                    "forget",        "sleep",
+                                    "signal",        NULL};
 
 Error *plugrun_host_fail(TestHost *host, plugrun_fault fault) {
     Arena *arena = &host->arena;
@@ -49,6 +60,34 @@ Error *test_host_hear_call(TestHost *host, const Ctx *ctx, const char *call, con
         return error_new(fault->code, "%s %s: the test made this fail", call, subject);
     }
     return NULL;
+}
+
+Runner test_host_runner(TestHost *host) {
+    Runner runner = host->runner;
+    runner.most_effort = host->memory ? MOST_EFFORT : 0;
+    return runner;
+}
+
+void plugrun_host_mock(TestHost *host, plugrun_mock *mock, void *argument) {
+    host->mock = mock;
+    host->mock_argument = argument;
+}
+
+Error *test_host_mock(TestHost *host, const Value *call, const Value **answer) {
+    const char *name = value_get_text(call, "name");
+    if (host->memory && memory_host_is_dead(host->memory))
+        return error_new("EIO", "the runner has been killed");
+    int actor = test_host_act_as(host, TEST_ACTOR);
+    Error *error = host->mock ? host->mock(host, call, host->mock_argument, answer) : NULL;
+    test_host_act_as(host, actor);
+    error = error_context(error, "the mock for %s", name);
+    if (!error && !*answer && text_equal(value_get_text(call, "kind"), "task"))
+        error = error_new(
+            E_UNSCRIPTED,
+            "the task %s has no mock; add tasks = { [\"%s\"] = { returns = ... } } to the mocks",
+            name, name);
+    host->script_failure = error_first(host->script_failure, error_copy(error));
+    return error;
 }
 
 int test_host_act_as(TestHost *host, int actor) {
@@ -206,6 +245,8 @@ void plugrun_host_free(TestHost *host) {
             memory_host_kill_threads(host->memory);
         EACH (store, &host->stores)
             (*store)->ops->close(*store);
+        if (host->journal)
+            host->close_journal(host->journal);
         error_free(hook_end(&host->ctx, NULL));
         if (!host->memory)
             clear_real_host(host);

@@ -26,9 +26,12 @@ struct plugrun_host {
 
     Sessions sessions; // of its harnesses
     Store *journal;    // of its stages, unless they have a file
-    LIST(Store *) stores;
+    void (*close_journal)(Store *journal);
+    LIST(Store *) stores; // the files
     LIST(plugrun_fault) faults;
     Error *script_failure; // fails the test, whatever the plug makes of it
+    plugrun_mock *mock;
+    void *mock_argument;
     CallWatcher *watcher;
     void *watcher_context;
 
@@ -44,6 +47,9 @@ static inline TestHost *test_host_of(Ctx *own_ctx) {
 // A share keeps it alive. The last release closes it, if plugrun_host_free has not.
 TestHost *test_host_share(TestHost *host);
 void test_host_release(TestHost *host);
+
+Runner test_host_runner(TestHost *host); // for plugs, and not for the test's own ctx
+Error *test_host_mock(TestHost *host, const Value *call, const Value **answer);
 
 // Returns who was acting before.
 int test_host_act_as(TestHost *host, int actor);

@@ -6,7 +6,8 @@
 #include "runner/jobs.h"
 
 static const char *const reading_calls[] = {"fs.stat",     "fs.exists", "fs.readFile", "fs.readdir",
-                                            "fs.readlink", "state.get", NULL};
+                                            "fs.readlink", "state.get", "step",        "undo",
+                                            "sleep",       "signal",    NULL};
 
 static void add_to_trace(Trial *trial, const char *place, const char *what) {
     PUSH(&trial->arena, &trial->trace,

@@ -31,6 +31,7 @@ local plugrun = {}
 ---@field code string such as "ENOENT", "TIMEOUT" or "COMMAND_FAILED"
 ---@field message string
 ---@field kind? "infrastructure"|"defect"|"agent"|"capability"|"runaway"|"childBudget" by default, the code decides
+---@field retryable? boolean whether another attempt may go better; the same as the kind "infrastructure"
 
 ---@class plugrun.Pause
 ---@field reason? plugrun.Reason
@@ -70,6 +71,18 @@ local plugrun = {}
 ---@field object fun(fields: table<string, plugrun.Schema>, options?: plugrun.SchemaOptions): plugrun.Schema
 ---@field toJsonSchema fun(schema: plugrun.Schema): table
 
+---@class plugrun.StepOptions
+---@field retry? { attempts?: integer, backoff?: plugrun.Duration } 3, and 2 s that double, by default
+---@field timeout? plugrun.Duration of each attempt
+---@field park? boolean to wait, the session pauses and holds no process
+
+---@class plugrun.TaskOptions: plugrun.StepOptions
+---@field id? string its name as a step; by default the task's
+---@field input? plugrun.Schema
+---@field output? plugrun.Schema
+---@field runtime? string that a worker must have
+---@field queueTimeout? plugrun.Duration for a worker to take it
+
 ---Its functions are called with a dot, and only while its hook runs.
 ---@class plugrun.Ctx
 ---@field inputs table<string, any> read-only
@@ -96,6 +109,14 @@ local plugrun = {}
 ---@field poll fun(check: (fun(): any), options?: { timeout?: plugrun.Duration, interval?: plugrun.Duration }): any the first true result
 ---@field on fun(type: string, handler: fun(event: table): plugrun.Pause?) "*" matches every type
 ---@field after fun(delay: plugrun.Duration, handler: fun(): plugrun.Pause?) once, from the centre of the chain
+---@field step fun(name: string, work: (fun(key: string): any), options?: plugrun.StepOptions): any done once; later runs get the recorded result
+---@field undo fun(name: string, compensate: fun(key: string, result: any)) in onTeardown, once for each time that the step succeeded or may have
+---@field forget fun(name: string) the next step of that name is done anew
+---@field continueAsNew fun() ends this run, and begins one in which every step and wait is new
+---@field sleep fun(name: string, duration: plugrun.Duration, options?: { park?: boolean }) keeps its deadline across runs
+---@field awaitSignal fun(name: string, options?: { timeout?: plugrun.Duration, park?: boolean }): any its payload, or nil after the timeout
+---@field onSignal fun(name: string, handler: fun(payload: any): plugrun.Pause?) for each one, while the agent works
+---@field task fun(name: string, input: any, options?: plugrun.TaskOptions): any a step that an outside worker does
 ---@field usage fun(): { tokens: integer, time: integer, children: integer, held: boolean } over all runs
 ---@field report plugrun.Reports
 ---@field children plugrun.Children

@@ -50,6 +50,8 @@ local function begin(rpc, request)
     common.refuseLogin(HOW_TO_LOG_IN)
   elseif failure then
     Rpc.raise("session/new", failure)
+  elseif type(session) ~= "table" or type(session.sessionId) ~= "string" then
+    plugrun.fail("AGENT_PROTOCOL", "session/new: its answer has no sessionId")
   end
   return session --[[@as table]]
 end

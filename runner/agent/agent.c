@@ -26,7 +26,8 @@ Error *agent_start(Command *command) {
     Run *run = command->run;
     const char *program = command->spec.argv[0];
     TRY(run_commit(run));
-    if (run->unsynced) // the agent's work must not outlast the record of where it is
+    if (run->unsynced ||
+        run->owes_sync) // the agent's work must not outlast the record of where it is
         TRY(run_commit_durably(run));
     Error *error = command_start(command);
     if (error_is(error, "EACCES") || error_is(error, "ENOEXEC") || error_is(error, "ENOTDIR"))
@@ -54,7 +55,8 @@ void centre_note_activity(Centre *centre) {
 
 static Millis idle_at(const Centre *centre) {
     Millis timeout = agent_duration(centre->run->plan, "idleTimeout");
-    bool counts = timeout != NEVER && !centre->run->is_guest && !centre->delegation.calls.count;
+    bool counts = timeout != NEVER && !centre->run->is_guest && !centre->delegation.calls.count &&
+                  !centre->runs_tool;
     return counts ? centre->active_at + timeout : NEVER;
 }
 
@@ -67,7 +69,9 @@ static void pause_if_idle(Centre *centre) {
     run_warn(run, "the agent has been idle for %s, and is stopped",
              duration_text(&scratch, agent_duration(run->plan, "idleTimeout")));
     run->pause = (Pause){"idle", true};
+    run->exit_status = centre->has_turn ? EXIT_BLOCKED : 0;
     centre->paused = true;
+    children_stop(run);
 }
 
 static Error *pass_block_on(Centre *centre) {
@@ -82,12 +86,13 @@ static Error *pass_block_on(Centre *centre) {
 Error *centre_look(Centre *centre, bool *over) {
     Run *run = centre->run;
     run->stirred = false;
+    TRY(run_check_deadline(run));
     TRY(handlers_run(run, &centre->paused));
-    if (centre->delegation.calls.count)
+    if (centre->delegation.calls.count || centre->runs_tool)
         centre_note_activity(centre);
     if (!centre->paused && !run_interruption(run))
         TRY(delegation_serve(&centre->delegation));
-    if (centre->delegation.block)
+    if (centre->delegation.block && !centre->talks)
         TRY(pass_block_on(centre));
     pause_if_idle(centre);
     *over = centre->paused || run_interruption(run);
@@ -98,29 +103,45 @@ Error *centre_wait(Centre *centre, Millis deadline) {
     Run *run = centre->run;
     TRY(run_commit(run));
     deadline = MIN(deadline, MIN(handlers_next_due(run), idle_at(centre)));
+    deadline = MIN(deadline, run_steady_at(run, run_deadline(run)));
     deadline = MIN(deadline, delegation_next_look(&centre->delegation));
     if (deadline && !run->stirred)
         run_wait(run, deadline);
     return NULL;
 }
 
-void centre_give_report_again(Centre *centre) {
+void centre_print_report(Centre *centre) {
     SCOPED_ARENA(scratch);
-    Run *run = centre->run;
-    Observer *observer = run->runner->observer;
-    const Value *status = value_get(run->report, "status");
-    const char *text = report_text(&scratch, run->report);
-    run->exit_status = strcmp(status->string, "done") == 0 ? 0 : EXIT_BLOCKED;
-    Value *event = journal_event(&run->journal, "agent.finished");
-    value_add(event, "status", status);
-    value_add(event, "again", value_boolean(true));
+    Observer *observer = centre->run->runner->observer;
+    const char *text = report_text(&scratch, centre->run->report);
     if (*text)
         observer->output(observer, STREAM_OUT, bytes_of(arena_printf(&scratch, "%s\n", text)));
 }
 
+void centre_give_report_again(Centre *centre) {
+    Run *run = centre->run;
+    const Value *status = value_get(run->report, "status");
+    run->exit_status = strcmp(status->string, "done") == 0 ? 0 : EXIT_BLOCKED;
+    Value *event = journal_event(&run->journal, "agent.finished");
+    value_add(event, "status", status);
+    value_add(event, "again", value_boolean(true));
+    centre_print_report(centre);
+}
+
+// A run that was parked on its way out is resumed to go on from there.
+static bool has_run_before_parking(Run *run) {
+    const char *reason = value_get_text(run->carried, "reason");
+    if (!reason || run->options.command || run->options.prompt ||
+        value_get(run->plan->agent, "protocol"))
+        return false;
+    run->pause.reason = reason;
+    run->exit_status = (int)value_integer(value_get(run->carried, "exit"));
+    return run->agent_ran = true;
+}
+
 static Error *attend(Centre *centre) {
     Run *run = centre->run;
-    bool talks = value_get(run->plan->agent, "protocol") && !run->options.command;
+    bool talks = centre->talks = value_get(run->plan->agent, "protocol") && !run->options.command;
     if (talks && !run->plan->adapter)
         return error_new(E_BAD_PLUG, "agent: %s", run->plan->broken_adapter);
     TRY(usage_load(run));
@@ -136,7 +157,8 @@ Error *agent_run(Run *run, const Agent *given) {
     Centre centre = {run, &agent, {run}};
     if (run->handlers.count)
         TRY(handlers_run(run, &centre.paused));
-    if (centre.paused || !agent.command)
+    TRY(run_check_deadline(run));
+    if (centre.paused || !agent.command || has_run_before_parking(run))
         return NULL;
     TRY(inputs_fill_command(run, &agent));
     if (!files_is_folder(run->host, agent.cwd))

@@ -11,8 +11,10 @@ typedef struct {
     Run *run;
     const Agent *agent;
     Delegation delegation;
-    bool paused;      // the run's pause has been decided
-    Millis active_at; // for the idle timeout
+    bool paused;              // the run's pause has been decided
+    Millis active_at;         // for the idle timeout
+    bool talks;               // it is a conversation, and no plain command
+    bool has_turn, runs_tool; // of a conversation
 } Centre;
 
 MUST_CHECK Error *command_agent_run(Centre *centre);
@@ -22,6 +24,7 @@ MUST_CHECK Error *conversation_run(Centre *centre);
 MUST_CHECK Error *centre_look(Centre *centre, bool *over);
 MUST_CHECK Error *centre_wait(Centre *centre, Millis deadline);
 void centre_note_activity(Centre *centre);
+void centre_print_report(Centre *centre);
 void centre_give_report_again(Centre *centre);
 
 CommandSpec agent_spec(Run *run, Arena *arena, const Agent *agent, const char *const *words);

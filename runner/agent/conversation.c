@@ -6,14 +6,13 @@
 #include "runner/agent/settings.h"
 #include "runner/agent/usage.h"
 #include "runner/report.h"
+#include "runner/retry.h"
 
 #include <sys/param.h>
 
 #define TAKEN_UP_AGAIN                                                                           \
     "Your work on the following was cut short. Go on from where it stands, and do not do again " \
     "what is done.\n\n"
-
-enum { USUAL_ATTEMPTS = 3, USUAL_BACKOFF = 2000, MOST_DOUBLINGS = 8 };
 
 static Millis now_of(const Conversation *self) {
     return host_steady(self->run->host);
@@ -61,7 +60,6 @@ void conversation_set_hold(Conversation *self, bool held, bool halted) {
     conversation_save(self);
 }
 
-// A new prompt is the user's word on what to do about a turn that was cut short.
 static Error *load(Conversation *self) {
     Run *run = self->run;
     const Value *record = NULL;
@@ -74,7 +72,7 @@ static Error *load(Conversation *self) {
                           value_get(record, "halted") && !run->options.prompt);
     TRY(report_load(run));
     TRY(conversation_find_turn(self));
-    TRY(run->options.prompt && self->turn.begun ? conversation_end_turn(self, "", false) : NULL);
+    TRY(self->turn.replaced ? conversation_end_turn(self, "", false) : NULL);
     return conversation_find_turn(self);
 }
 
@@ -182,15 +180,13 @@ Error *conversation_end_turn(Conversation *self, const char *answer, bool blocke
 
 static Error *retry_or_fail(Conversation *self, Error *error) {
     Run *run = self->run;
-    const Value *policy = value_get(run->plan->agent, "retry");
-    int64_t attempts = policy ? value_integer(value_get(policy, "attempts")) : USUAL_ATTEMPTS;
-    Millis backoff = policy ? value_integer(value_get(policy, "backoff")) : USUAL_BACKOFF;
-    bool retries = error_kind(error) == KIND_INFRASTRUCTURE && self->failures + 1 < attempts;
-    backoff <<= MIN(self->failures, MOST_DOUBLINGS);
+    Millis backoff =
+        retry_delay(retry_of(value_get(run->plan->agent, "retry")), self->failures + 1, error);
+    bool retries = backoff != NEVER;
     self->failures = retries ? self->failures + 1 : 0;
     conversation_save(self);
     if (!retries)
-        return error_context(error, "agent");
+        return error;
     Value *event = journal_event(&run->journal, "agent.retrying");
     value_add_number(event, "attempt", (double)self->failures + 1);
     value_add_number(event, "delay", (double)backoff);
@@ -225,7 +221,7 @@ static Error *take_outcome(Conversation *self) {
         return close_agent(self, false);
     }
     if (error)
-        return retry_or_fail(self, error);
+        return error_context(retry_or_fail(self, error), "agent");
     TRY(conversation_end_turn(self, block ? block : buffer_text(&self->transcript.answer), block));
     return conversation_find_turn(self);
 }
@@ -270,9 +266,30 @@ static void finish(Conversation *self) {
             text_equal(value_get_text(run->report, "status"), "done") ? 0 : EXIT_BLOCKED;
         self->ending = NULL;
         conversation_save(self);
+        if (!self->has_opened) // the answer came in an earlier run
+            centre_print_report(self->centre);
     } else if (run->report) {
         centre_give_report_again(self->centre);
     }
+}
+
+// An agent that does not answer in time is as likely to get better as a turn that failed.
+static Error *open_or_begin(Conversation *self) {
+    Error *error = self->wire.ctx ? begin_turn(self) : open_agent(self);
+    if (!error || error_kind(error) != KIND_INFRASTRUCTURE || run_interruption(self->run))
+        return error;
+    error_free(close_agent(self, true));
+    return retry_or_fail(self, error);
+}
+
+static Error *pass_block_on(Conversation *self) {
+    const char *block = self->centre->delegation.block;
+    if (!block)
+        return NULL;
+    TRY(close_agent(self, true));
+    TRY(conversation_end_turn(self, block, true));
+    self->centre->delegation.block = NULL;
+    return conversation_find_turn(self);
 }
 
 // One step at a time, so that plugs' handlers hear of each before the next.
@@ -282,12 +299,12 @@ static Error *advance(Conversation *self, bool *over) {
         return NULL;
     self->retry_at = 0;
     if (self->turn.name && !self->halted)
-        return self->wire.ctx ? begin_turn(self) : open_agent(self);
+        return open_or_begin(self);
     if (self->held || self->halted)
         return NULL;
     if (!self->has_opened && !self->ending &&
         !run->report) // so that the user learns if it cannot be
-        return open_agent(self);
+        return open_or_begin(self);
     self->actions_are_read = false;
     TRY(operator_take_actions(self));
     if ((*over = !run->stirred))
@@ -308,11 +325,15 @@ static Error *converse(Conversation *self) {
         TRY(centre_look(self->centre, &over));
         if (over)
             return NULL;
+        TRY(pass_block_on(self));
         TRY(self->wire.ctx ? listen_to_agent(self) : NULL);
         TRY(operator_take_actions(self));
         TRY(advance(self, &over));
         if (over)
             return NULL;
+        self->centre->has_turn = self->turn.name;
+        self->centre->runs_tool =
+            self->transcript.open_tools && self->working && !value_count(self->asking);
         TRY(centre_wait(self->centre, next_look(self)));
     }
 }

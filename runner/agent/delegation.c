@@ -3,13 +3,14 @@
 #include "base/hash.h"
 #include "base/json.h"
 #include "base/text.h"
+#include "runner/hook.h"
 #include "runner/report.h"
 
 #include <sys/param.h>
 
 #define MCP_VERSION "2025-06-18"
 
-enum { PROGRESS_INTERVAL = 20000, MOST_CLIENTS = 16, NO_SUCH_METHOD = -32601 };
+enum { LONGEST_ID = 1024, PROGRESS_INTERVAL = 20000, MOST_CLIENTS = 16, NO_SUCH_METHOD = -32601 };
 
 extern const char embedded_delegate_tool_json[];
 
@@ -106,9 +107,13 @@ static Error *take_call(Delegation *delegation, JsonLines *client, const Value *
     const Value *arguments = value_get(params, "arguments");
     plugrun_child_options options = {value_get_text(arguments, "task"),
                                      value_get_text(arguments, "chain")};
-    Call call = {client, value_copy(&run->arena, id),
-                 value_copy(&run->arena, value_get(value_get(params, "_meta"), "progressToken")),
-                 .progress_at = host_steady(run->host) + PROGRESS_INTERVAL};
+    const Value *token = value_get(value_get(params, "_meta"), "progressToken");
+    Call call = {client, .progress_at = host_steady(run->host) + PROGRESS_INTERVAL};
+    if (error_dropped(error_first(check_storable(id, LONGEST_ID),
+                                  token ? check_storable(token, LONGEST_ID) : NULL))) {
+        answer_call(client, value_null(), "the call's id or progress token is too long", true);
+        return NULL;
+    }
     if (!text_equal(value_get_text(params, "name"), "delegate") || !options.prompt) {
         answer_call(client, id, "the one tool is delegate, which needs a `task`", true);
         return NULL;
@@ -124,6 +129,8 @@ static Error *take_call(Delegation *delegation, JsonLines *client, const Value *
         answer_call(client, id, error->message, true);
     if (error_dropped(error))
         return NULL;
+    call.id = value_copy(&run->arena, id);
+    call.progress_token = value_copy(&run->arena, token);
     PUSH(&run->arena, &delegation->claimed, call.child);
     PUSH(&run->arena, &delegation->calls, call);
     return NULL;

@@ -25,6 +25,8 @@ static Error *steer(Conversation *self, const Action *action, const char **refus
         *refusal = NO_TURN;
         return NULL;
     }
+    if (self->outcome || (!self->working && strlen(self->turn.text) >= LONGEST_PROMPT))
+        return queue_turn(self, action);
     if (self->working)
         TRY(conversation_call(self, "steer", value_of_strings(&scratch, PLUGRUN_LIST(action->text)),
                               &taken));

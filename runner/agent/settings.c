@@ -2,14 +2,9 @@
 
 #include "base/text.h"
 #include "runner/agent/adapter.h"
+#include "runner/retry.h"
 
 #define SOME_TIME .optional = true, .min = PLUGRUN_BOUND(1)
-
-static const Schema retry_fields[] = {
-    {"attempts", PLUGRUN_INTEGER, .default_json = "3", .min = PLUGRUN_BOUND(1)},
-    {"backoff", PLUGRUN_DURATION, .default_json = "\"2s\""},
-    {0},
-};
 
 const Schema agent_fields[] = {
     {"command", PLUGRUN_ANY, .optional = true},

@@ -17,13 +17,33 @@ Error *turns_check_prompt(const char *prompt, bool has_agent) {
                                            : error_new(E_USAGE, "the text is not valid UTF-8");
 }
 
-static void put(Journal *journal, const Turn *turn) {
+static Value *put(Journal *journal, const Turn *turn) {
     Arena *arena = &journal->arena;
     Value *record = value_object(arena);
     value_add(record, "text",
               secrets_seal(journal->secrets, arena, value_string(arena, turn->text)));
     value_add(record, "begun", value_boolean(turn->begun));
-    journal_put(journal, RECORD_TURN, turn->name, record);
+    if (turn->name)
+        journal_put(journal, RECORD_TURN, turn->name, record);
+    else
+        journal_put_numbered(journal, RECORD_TURN, "", record);
+    return record;
+}
+
+Error *turns_give_prompt(Run *run, const char *prompt) {
+    Journal *journal = &run->journal;
+    const Value *records = NULL;
+    TRY(journal->session.key ? run_read_all(run, &journal->arena, RECORD_TURN, &records) : NULL);
+    EACH_MEMBER (record, records) {
+        Value *turn = value_shallow_copy(&journal->arena, record->value);
+        value_set(turn, "replaced", value_boolean(true));
+        if (value_true(value_get(turn, "begun")))
+            journal_put(journal, RECORD_TURN, record->key, turn);
+        else if (value_get(turn, "isPrompt"))
+            journal_put(journal, RECORD_TURN, record->key, NULL);
+    }
+    value_add(put(journal, &(Turn){.text = prompt}), "isPrompt", value_boolean(true));
+    return NULL;
 }
 
 void turns_add(Journal *journal, const char *name, const char *text) {
@@ -42,7 +62,8 @@ Error *turns_first(Run *run, Arena *arena, Turn *turn) {
     const Value *first = secrets_unseal(&run->secrets, arena, value_at(records, 0), &whole);
     *turn = !first ? (Turn){0}
                    : (Turn){value_members(records)->key, value_get_text(first, "text"),
-                            value_true(value_get(first, "begun")), value_count(records) - 1};
+                            value_true(value_get(first, "begun")), value_count(records) - 1,
+                            value_get(first, "replaced")};
     return NULL;
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     const char *text;
     bool begun;
     size_t waiting; // turns behind it
+    bool replaced;  // by a later prompt, and only to be ended
 } Turn;
 
 // A NULL prompt passes.
@@ -18,6 +19,9 @@ MUST_CHECK Error *turns_check_prompt(const char *prompt, bool has_agent);
 
 // With no `name`, it is named after the journal's last pending event.
 void turns_add(Journal *journal, const char *name, const char *text);
+// The user's word on what is to be done now. It replaces earlier prompts, but no operator's
+// message.
+MUST_CHECK Error *turns_give_prompt(Run *run, const char *prompt);
 MUST_CHECK Error *turns_first(Run *run, Arena *arena, Turn *turn);
 void turns_save(Run *run, const Turn *turn);
 void turns_drop(Run *run, const Turn *turn);

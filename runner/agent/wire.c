@@ -1,5 +1,6 @@
 #include "runner/agent/wire.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "runner/agent/adapter.h"
 #include "runner/agent/agent.h"
@@ -137,6 +138,20 @@ Error *wire_send(Wire *wire, const Value *message) {
     return NULL;
 }
 
+// It is masked before it is cut, or half a secret would show.
+static const char *quote_refused(Wire *wire) {
+    enum { QUOTED_SIZE = 120 };
+    const Run *run = wire->ctx->run;
+    Arena *arena = &wire->ctx->results;
+    if (!wire->lines.refused.size)
+        return "";
+    const char *text =
+        secrets_mask_text(&run->secrets, arena, text_repair(arena, wire->lines.refused));
+    text = text_cut(arena, secrets_mask_text(&run->unlogged, arena, text), QUOTED_SIZE);
+    wire->lines.refused = (Bytes){0};
+    return arena_printf(arena, ": %s", json_print(arena, value_string(arena, text)));
+}
+
 Error *wire_take(Wire *wire, const Value **message) {
     Ctx *ctx = wire->ctx;
     TRY(check_started(wire));
@@ -146,7 +161,8 @@ Error *wire_take(Wire *wire, const Value **message) {
     Error *error = json_lines_take(&wire->lines, &ctx->results, message);
     if (!error)
         return NULL;
-    Error *told = error_new(E_AGENT_PROTOCOL, "it printed %s", error->message);
+    Error *told =
+        error_new(E_AGENT_PROTOCOL, "it printed %s%s", error->message, quote_refused(wire));
     error_free(error);
     return with_last_words(wire, told);
 }

@@ -268,6 +268,15 @@ Error *database_open(Database *database, Host *host, Host *disk, const char *pat
     return execute(database, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 1048576");
 }
 
+Error *database_empty(Database *database, Host *host) {
+    database->host = host;
+    static const char *const queries[] = {"no_sessions", "no_keys", "no_events", "no_records",
+                                          "no_code"};
+    for (size_t i = 0; i < COUNT(queries); i++)
+        TRY(database_run(database, queries[i], ""));
+    return NULL;
+}
+
 void database_close(Database *database) {
     EACH (prepared, &database->prepared)
         sqlite3_finalize(prepared->statement);

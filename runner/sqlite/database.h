@@ -25,6 +25,7 @@ typedef struct {
 
 MUST_CHECK Error *database_open(Database *database, Host *host, Host *disk, const char *path);
 void database_close(Database *database);
+MUST_CHECK Error *database_empty(Database *database, Host *host); // one in memory, for another host
 
 // Calls `run` in a write transaction.
 MUST_CHECK Error *database_transact(Database *database, Error *(*run)(void *), void *context);

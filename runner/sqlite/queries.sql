@@ -32,6 +32,9 @@ DELETE FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
 SELECT value FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
 -- name: records
 SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 ORDER BY name;
+-- name: first_record
+SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 AND name >= ?3 AND name < ?3 || '~'
+ORDER BY name LIMIT 1;
 -- name: put_code
 INSERT OR IGNORE INTO code VALUES (?1, ?2);
 -- name: code
@@ -44,3 +47,13 @@ DELETE FROM events WHERE session = ?1;
 DELETE FROM records WHERE session = ?1;
 -- name: forget_code
 DELETE FROM code WHERE hash NOT IN (SELECT code FROM sessions WHERE ended = 0);
+-- name: no_sessions
+DELETE FROM sessions;
+-- name: no_events
+DELETE FROM events;
+-- name: no_records
+DELETE FROM records;
+-- name: no_code
+DELETE FROM code;
+-- name: no_keys
+DELETE FROM sqlite_sequence;

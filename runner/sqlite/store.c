@@ -113,6 +113,15 @@ static Error *records(Store *store, Arena *arena, int64_t key, const char *kind,
     return database_query(database_of(store), "records", read_member, object, "it", key, kind);
 }
 
+static Error *first_record(Store *store, Arena *arena, int64_t key, const char *kind,
+                           const char *prefix, Member *record) {
+    Value *found = value_object(arena);
+    TRY(database_query(database_of(store), "first_record", read_member, found, "itt", key, kind,
+                       prefix));
+    *record = value_count(found) ? *value_members(found) : (Member){0};
+    return NULL;
+}
+
 typedef LIST(Event) Page;
 
 static Error *read_event(void *context, sqlite3_stmt *row) {
@@ -208,7 +217,7 @@ static Error *write_changes(void *context) {
                          event->run, event->type, json_print(&scratch, event->data)));
     EACH (change, &changes->records) {
         key = change->is_shared ? SHARED_RECORDS : writing->key;
-        const char *name = change->name ? change->name : record_name(&scratch, seq);
+        const char *name = record_full_name(&scratch, change, seq);
         TRY(change->value
                 ? database_run(database, "put_record", "ittt", key, change->kind, name,
                                json_print(&scratch, change->value))
@@ -287,6 +296,7 @@ static Error *open_store(Host *host, Host *disk, const char *path, Store **store
         .list = list,
         .record = record,
         .records = records,
+        .first_record = first_record,
         .events = events,
         .code = code,
         .forget = forget,
@@ -311,4 +321,8 @@ Error *sqlite_store_open(Host *host, const char *path, Store **store) {
 
 Error *sqlite_store_open_for_test(Host *host, const char *path, Store **store) {
     return open_store(host, path ? real_host() : NULL, path ? path : ":memory:", store);
+}
+
+Error *sqlite_store_empty(Store *store, Host *host) {
+    return database_empty(database_of(store), host);
 }

@@ -83,6 +83,34 @@ static Error *run_script(TestHost *host, const Value *call, void *kept, plugrun_
     return error;
 }
 
+typedef struct {
+    const Callback *mock;
+    const Value *call, **answer;
+} Mocking;
+
+static int ask_mock(lua_State *L) {
+    const Mocking *mocking = lua_touserdata(L, 1);
+    binding_push_kept(L, mocking->mock);
+    values_push(L, mocking->call);
+    lua_call(L, 1, 1);
+    *mocking->answer = values_check(L, -1, &mocking->mock->ctx->results, "its answer");
+    return 0;
+}
+
+static Error *run_mock(TestHost *host, const Value *call, void *kept, const Value **answer) {
+    const Callback *mock = kept;
+    bool guarded = guard_set(mock->bridge->spare, false);
+    Error *error = bridge_call(mock->bridge, mock->ctx, ask_mock, &(Mocking){mock, call, answer});
+    guard_set(mock->bridge->spare, guarded);
+    return error;
+}
+
+int host_set_mock(lua_State *L) {
+    TestHost *host = host_check(L, 1);
+    plugrun_host_mock(host, run_mock, binding_keep(L, &host->ctx, 2));
+    return 0;
+}
+
 static TestHost *in_memory(lua_State *L, Ctx *ctx) {
     if (!test_host_of(ctx)->memory)
         bridge_misuse(L, "only a memory host has scripted commands");

@@ -6,7 +6,17 @@
 #include <string.h>
 #include <unistd.h>
 
-extern const char embedded_create_runner_lua[], embedded_stub_agents_lua[];
+// clang-format off
+#define LUA_PARTS(X) \
+    X("createRunner", create_runner) X("stubs", stub_agents) X("staging", staging) \
+    X("mock", mocks) X("simulate", simulate) X("driver", driver) X("outcome", outcome) \
+    X("expectations", expectations) X("fakeGit", fake_git) X("standIns", stand_ins) \
+    X("rehearsal", rehearsal)
+// clang-format on
+#define DECLARE(name, file) extern const char embedded_##file##_lua[];
+#define PRELOAD(name, file) preload_embedded(L, "plugrun.testing." name, embedded_##file##_lua);
+
+LUA_PARTS(DECLARE)
 
 static int load_beside(lua_State *L, const char *source, const char *stem) {
     const char *slash = strrchr(source, '/');
@@ -64,8 +74,11 @@ int luaopen_plugrun(lua_State *L) {
 }
 
 static int open_stage(lua_State *L) {
-    static const luaL_Reg functions[] = {
-        {"memoryHost", host_new_memory}, {"runner", runner_new}, {"peers", peers_new}, {0}};
+    static const luaL_Reg functions[] = {{"memoryHost", host_new_memory},
+                                         {"runner", runner_new},
+                                         {"peers", peers_new},
+                                         {"setMock", host_set_mock},
+                                         {0}};
     luaL_newlib(L, functions);
     return 1;
 }
@@ -90,9 +103,9 @@ void preload_embedded(lua_State *L, const char *name, const char *source) {
 // The parts that are written in Lua are compiled only for a spec that uses them.
 static int index_lazily(lua_State *L) {
     const char *name = lua_tostring(L, 2);
-    if (text_index(PLUGRUN_LIST("createRunner", "stubs"), name) < 0)
+    if (text_index(PLUGRUN_LIST("createRunner", "stubs", "mock", "simulate"), name) < 0)
         return 0;
-    luaL_requiref(L, "plugrun.testing.stage", open_stage, false);
+
     lua_getglobal(L, "require");
     lua_pushfstring(L, "plugrun.testing.%s", name);
     lua_call(L, 1, 1);
@@ -110,8 +123,8 @@ int luaopen_plugrun_testing(lua_State *L) {
     // Now, or a search might find the project's config, which is plugrun.lua too.
     luaL_requiref(L, "plugrun", luaopen_plugrun, false);
     guard_open(L);
-    preload_embedded(L, "plugrun.testing.createRunner", embedded_create_runner_lua);
-    preload_embedded(L, "plugrun.testing.stubs", embedded_stub_agents_lua);
+    luaL_requiref(L, "plugrun.testing.stage", open_stage, false);
+    LUA_PARTS(PRELOAD)
     luaL_newlib(L, functions);
     luaL_newlib(L, ((const luaL_Reg[]){{"__index", index_lazily}, {0}}));
     lua_setmetatable(L, -2);

@@ -12,6 +12,7 @@ void preload_embedded(lua_State *L, const char *name, const char *source); // fo
 // host.c
 int host_new_memory(lua_State *L);
 int host_new_real(lua_State *L);
+int host_set_mock(lua_State *L);              // (host, function), for mocks.lua
 void host_push(lua_State *L, TestHost *host); // takes over the caller's share of it
 
 TestHost *host_check(lua_State *L, int index);

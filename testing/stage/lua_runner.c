@@ -1,4 +1,4 @@
-// The operator's side of a stage, for stubs.lua to build testing.createRunner on.
+// The operator's side of a stage, for testing.createRunner and testing.simulate to build on.
 #include "base/path.h"
 #include "base/text.h"
 #include "lua/arguments.h"
@@ -6,6 +6,8 @@
 #include "lua/plug.h"
 #include "lua/values.h"
 #include "runner/actions.h"
+#include "runner/durable/signals.h"
+#include "runner/durable/waiting.h"
 #include "runner/stop.h"
 #include "runner/view.h"
 #include "testing/lua/testing.h"
@@ -142,12 +144,83 @@ static int act(lua_State *L, Ctx *ctx) {
     return 1;
 }
 
-// Lets time pass until something happens. False if nothing ever will.
+static int send_signal(lua_State *L, Ctx *ctx) {
+    Stage *stage = binding_subject(L);
+    Arena *arena = NULL;
+    Session session = find_session(L, stage, &arena);
+    const char *name = argument_text(L, 2, "the signal's name");
+    const Value *payload = values_check(L, 3, arena, "the signal");
+    check(L, stage, signal_send(&stage->runner, &session, name, payload, &(bool){false}));
+    return 0;
+}
+
+static int records(lua_State *L, Ctx *ctx) {
+    Stage *stage = binding_subject(L);
+    Store *store = stage->runner.store;
+    Arena *arena = NULL;
+    Session session = find_session(L, stage, &arena);
+    const Value *found = NULL;
+    check(L, stage, store->ops->records(store, arena, session.key, luaL_checkstring(L, 2), &found));
+    values_push(L, found);
+    return 1;
+}
+
+static Error *add_glance(Stage *stage, Session *session, Value *list) {
+    Value *glance = value_object(list->arena);
+    const Value *waiting = NULL;
+    Millis due = NEVER;
+    TRY(view_refresh(&stage->runner, list->arena, session));
+    TRY(waiting_describe(&stage->runner, list->arena, session, &waiting));
+    TRY(waiting ? waiting_parked_until(&stage->runner, session, &due) : NULL);
+    value_add_string(glance, "id", session->id);
+    value_add_string(glance, "status", status_names[session->status]);
+    value_add(glance, "hasRunner", value_boolean(session->pid));
+    value_add(glance, "waiting", waiting);
+    if (due != NEVER)
+        value_add_number(glance, "due", (double)due);
+    value_push(list, glance);
+    return NULL;
+}
+
+// Every session, oldest first, once all has come to rest.
+static int sessions(lua_State *L, Ctx *ctx) {
+    Stage *stage = binding_subject(L);
+    Store *store = stage->runner.store;
+    Arena *arena = arena_push(L);
+    Value *list = value_array(arena);
+    Sessions all = {0};
+    stage_settle(stage);
+    bridge_check(L, store->ops->list(store, arena, true, &all));
+    EACH (session, &all)
+        bridge_check(L, add_glance(stage, session, list));
+    check(L, stage, NULL);
+    values_push(L, list);
+    return 1;
+}
+
+// Lets time pass until something happens, or until the time that is given. False if nothing has.
 static int step(lua_State *L, Ctx *ctx) {
     Stage *stage = binding_subject(L);
-    lua_pushboolean(L, memory_host_let_run(stage->host->memory, NEVER));
+    Millis deadline = lua_isnoneornil(L, 1) ? NEVER : luaL_checkinteger(L, 1) - MEMORY_EPOCH;
+    lua_pushboolean(L, memory_host_let_run(stage->host->memory, deadline));
     check(L, stage, NULL);
     return 1;
+}
+
+// (the most rounds, the crash points at which to kill)
+static int limit(lua_State *L, Ctx *ctx) {
+    Stage *stage = binding_subject(L);
+    stage->host->memory->most_rounds = luaL_checkinteger(L, 1);
+    stage_plan_crashes(stage, values_check(L, 2, &stage->host->arena, "crashAt"));
+    return 0;
+}
+
+static int progress(lua_State *L, Ctx *ctx) {
+    const Stage *stage = binding_subject(L);
+    lua_pushinteger(L, stage->host->memory->rounds);
+    lua_pushinteger(L, stage->last_event);
+    lua_pushinteger(L, stage->crash_points);
+    return 3;
 }
 
 static const char *spec_folder(lua_State *L, Arena *arena) {
@@ -158,26 +231,21 @@ static const char *spec_folder(lua_State *L, Arena *arena) {
     return path_resolve(arena, getcwd(here, sizeof here) ? here : "/", folder);
 }
 
-// (host, config, plugs by their `use`, store file)
+// (host, config, plugs by their `use`, store file, Origin)
 int runner_new(lua_State *L) {
-    static const Method methods[] = {{"start", start},
-                                     {"resume", resume},
-                                     {"teardown", teardown},
-                                     {"stop", stop},
-                                     {"kill", kill_runner},
-                                     {"show", show},
-                                     {"wait", wait_for},
-                                     {"events", events},
-                                     {"act", act},
-                                     {"step", step},
-                                     {0}};
+    static const Method methods[] = {
+        {"start", start},       {"resume", resume}, {"teardown", teardown},  {"stop", stop},
+        {"kill", kill_runner},  {"show", show},     {"wait", wait_for},      {"events", events},
+        {"act", act},           {"step", step},     {"signal", send_signal}, {"records", records},
+        {"sessions", sessions}, {"limit", limit},   {"progress", progress},  {0}};
     TestHost *host = host_check(L, 1);
     Arena *arena = &host->arena;
     Stage *stage = NULL;
     bridge_check(L, stage_new(host, luaL_optstring(L, 4, NULL), &stage));
     guard_follow_threads(L, host->memory);
-    stage->folder = spec_folder(L, arena);
-    stage->config = values_check(L, 2, arena, "the config");
+    const Origin *origin = lua_touserdata(L, 5);
+    stage->origin = origin ? *origin : (Origin){{spec_folder(L, arena)}};
+    stage->origin.draft.config = values_check(L, 2, arena, "the config");
     for (lua_pushnil(L); lua_next(L, 3); lua_pop(L, 1)) {
         if (!plug_at(L, -1))
             bridge_misuse(L, "`use` is a name, a path, or what plugrun.definePlug gave");

@@ -12,6 +12,8 @@
 
 #define LONGEST_WAIT (3653 * DAY)
 
+enum { MOST_SPARE_STORES = 256 };
+
 // What the one who launches a runner waits for. It is theirs, and the runner lets go of it.
 typedef struct {
     bool is_over;
@@ -43,16 +45,55 @@ static void end_launch(Actor *actor, Error *error) {
     else
         error_free(error);
     actor->launch = NULL;
+    actor->stage->launched = 0;
     actor->stage->host->memory->news++;
 }
 
+static void pass_crash_point(Stage *stage) {
+    MemoryHost *memory = stage->host->memory;
+    if (memory->actor == TEST_ACTOR || memory->actor == stage->launched ||
+        memory_host_is_dead(memory))
+        return;
+    stage->crash_points++;
+    EACH_MEMBER (point, stage->crashes)
+        if (value_integer(point->value) == stage->crash_points)
+            memory_host_kill_actor(memory, memory->actor);
+}
+
+static void hear_step(void *stage, StepPhase phase) {
+    if (phase == STEP_DONE)
+        pass_crash_point(stage);
+}
+
+void stage_plan_crashes(Stage *stage, const Value *points) {
+    stage->crashes = points;
+    stage->host->memory->on_step = hear_step;
+    stage->host->memory->context = stage;
+}
+
 static void hear_event(Observer *observer, const Session *session, const Event *event) {
-    if (event->seq && text_equal(event->type, "run.started"))
-        end_launch(actor_of(observer), NULL);
+    Actor *actor = actor_of(observer);
+    MemoryHost *memory = actor->stage->host->memory;
+    bool begins_run = event->seq && text_equal(event->type, "run.started");
+    actor->stage->last_event = host_now(&memory->host);
+    if (begins_run)
+        end_launch(actor, NULL);
+    if (begins_run || text_equal(event->type, "step.started"))
+        memory_host_count_round(memory);
+    memory->news += text_equal(event->type, "wait.started") &&
+                    text_equal(value_get_text(event->data, "kind"), "signal");
+    if (event->seq)
+        pass_crash_point(actor->stage);
 }
 
 static Error *hear_call(Observer *observer, const Ctx *ctx, const char *call, const char *subject) {
-    return test_host_hear_call(actor_of(observer)->stage->host, ctx, call, subject);
+    Actor *actor = actor_of(observer);
+    pass_crash_point(actor->stage);
+    return test_host_hear_call(actor->stage->host, ctx, call, subject);
+}
+
+static Error *ask_mock(Observer *observer, const Value *call, const Value **answer) {
+    return test_host_mock(actor_of(observer)->stage->host, call, answer);
 }
 
 static Error *load(Loader *loader, const char *use, const char *project, Bundle *bundle,
@@ -63,19 +104,22 @@ static Error *load(Loader *loader, const char *use, const char *project, Bundle 
         if (text_equal(given->use, use))
             return NULL;
     }
-    return catalog_load_plug(&actor->catalog, use, actor->stage->folder, bundle, plug);
+    return catalog_load_plug(&actor->catalog, use, actor->stage->origin.draft.project, bundle,
+                             plug);
 }
 
 static Error *load_adapter(Loader *loader, const char *protocol, const char *project,
                            Bundle *bundle, const Adapter **adapter) {
     Actor *actor = (Actor *)loader;
-    return catalog_load_adapter(&actor->catalog, protocol, actor->stage->folder, bundle, adapter);
+    return catalog_load_adapter(&actor->catalog, protocol, actor->stage->origin.draft.project,
+                                bundle, adapter);
 }
 
 static Error *start(Actor *actor) {
     Stage *stage = actor->stage;
-    Draft draft = {
-        .project = stage->host->plan.project, .config = stage->config, .disk = real_host()};
+    Draft draft = stage->origin.draft;
+    draft.project = stage->host->plan.project;
+    draft.disk = real_host();
     Plan plan;
     Outcome outcome;
     Problems problems =
@@ -102,7 +146,8 @@ static Error *launch_actor(Stage *stage, Actor settings) {
     Launch launch = {.actor = actor};
     *actor = settings;
     actor->loader = (Loader){load, load_adapter};
-    actor->observer = (Observer){hear_event, stage->observer.output, .call = hear_call};
+    actor->observer =
+        (Observer){hear_event, stage->observer.output, .call = hear_call, .mock = ask_mock};
     actor->stage = stage;
     actor->launch = &launch;
     actor->runner = stage->runner;
@@ -113,7 +158,9 @@ static Error *launch_actor(Stage *stage, Actor settings) {
     actor->options.skip =
         value_strings(&actor->arena, value_of_strings(&actor->arena, settings.options.skip.items));
     catalog_open(&actor->catalog, &memory->host);
-    PUSH(&stage->host->arena, &stage->actors, memory_host_start(memory, act, actor));
+    actor->catalog.home = stage->origin.home;
+    stage->launched = memory_host_start(memory, act, actor);
+    PUSH(&stage->host->arena, &stage->actors, stage->launched);
     while (!launch.is_over && !memory_host_is_dead(memory))
         memory->host.ops->wait(&memory->host, NEVER);
     if (launch.is_over)
@@ -140,16 +187,37 @@ static Error *launch(Launcher *stage, const Session *session, RunKind kind,
     return stage_continue((Stage *)stage, session, kind, options);
 }
 
+// Opening a store and preparing its statements costs more than a whole session does.
+static struct {
+    Store *items[MOST_SPARE_STORES];
+    size_t count;
+} spare_stores;
+
+static void give_store_back(Store *store) {
+    if (spare_stores.count < MOST_SPARE_STORES)
+        spare_stores.items[spare_stores.count++] = store;
+    else
+        store->ops->close(store);
+}
+
+static Error *open_own_store(TestHost *host) {
+    host->close_journal = give_store_back;
+    if (!spare_stores.count)
+        return sqlite_store_open_for_test(&host->memory->host, NULL, &host->journal);
+    host->journal = spare_stores.items[--spare_stores.count];
+    return sqlite_store_empty(host->journal, &host->memory->host);
+}
+
 static Error *open_store(TestHost *host, const char *file, Store **store) {
-    if (!file && host->journal) {
+    Sessions earlier = {0};
+    if (!file) {
+        TRY(host->journal ? NULL : open_own_store(host));
         *store = host->journal;
         return NULL;
     }
     TRY(sqlite_store_open_for_test(&host->memory->host, file, store));
     PUSH(&host->arena, &host->stores, *store);
-    host->journal = file ? host->journal : *store;
-    Sessions earlier = {0};
-    TRY(file ? (*store)->ops->list(*store, &host->arena, true, &earlier) : NULL);
+    TRY((*store)->ops->list(*store, &host->arena, true, &earlier));
     host->memory->random_state += earlier.count; // or it would draw their tokens again
     return NULL;
 }
@@ -158,7 +226,7 @@ Error *stage_new(TestHost *host, const char *store_file, Stage **made) {
     if (!host->memory)
         return error_new(E_MISUSE, "whole sessions run on a memory host only");
     Stage *stage = *made = NEW(&host->arena, Stage);
-    *stage = (Stage){{launch}, host, host->runner, host->observer};
+    *stage = (Stage){{launch}, host, test_host_runner(host), host->observer};
     stage->runner.launcher = &stage->launcher;
     stage->runner.program = "/usr/bin/plugrun";
     stage->runner.detached = true;

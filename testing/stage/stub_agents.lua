@@ -215,6 +215,9 @@ end
 ---@param settings table?
 ---@return plugrun.StubAgent
 function stubs.works(duration, answer, settings)
+  if type(duration) ~= "string" then
+    plugrun.fail("MISUSE", 'stubs.works takes a duration with a unit, such as "5m"')
+  end
   return stubs.agent(function(turn)
     turn.emit("tool.started", { name = "work" })
     turn.sleep(duration)
@@ -240,16 +243,25 @@ end
 ---@param settings table?
 ---@return plugrun.StubAgent
 function stubs.scripted(steps, settings)
+  if type(steps) ~= "table" or #steps == 0 then
+    plugrun.fail("MISUSE", "stubs.scripted takes a list of steps")
+  end
   settings = settings or {}
   settings.delegate = true
   return stubs.agent(function(turn)
     turn.request.reports = {}
     for _, given in ipairs(steps) do
       local step = (type(given) == "function" and given(turn.request) or given) --[[@as table]]
+      assert(
+        type(step) == "table" and (step.answer or step.task),
+        "a step comes from stubs.answer or stubs.delegate"
+      )
       if step.answer then
         return step.answer
       end
-      table.insert(turn.request.reports, (turn.delegate(step.task, step.chain)))
+      local report, failed = turn.delegate(step.task, step.chain)
+      assert(not failed or report:find("^child "), report) -- anything else is the script's mistake
+      table.insert(turn.request.reports, report)
     end
     return turn.request.reports[#turn.request.reports]
   end, settings)

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from agents import flood, idle, steer
+from durable import durable
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians
 from worktree import worktree
 
@@ -208,7 +209,7 @@ def specs(folder, report):
 def main():
     benchmarks = {
         each.__name__: each
-        for each in (lifecycle, history, chain, relay, specs, worktree, idle, flood, steer)
+        for each in (lifecycle, history, chain, relay, specs, worktree, idle, flood, steer, durable)
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

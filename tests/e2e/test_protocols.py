@@ -82,6 +82,35 @@ class Talking(AgentCase):
         self.plugrun("stop", "t")
         self.assertEqual(self.plugrun("resume", "t", "--prompt", "say('other')").stdout, "other\n")
 
+    def test_a_prompt_replaces_earlier_ones_even_if_its_run_fails(self):
+        self.config(use(self.plug("p", "assert(not fs.exists('no')); next()")), agent=scripted())
+        self.at_work("s", "open('old', 'a').write('x'); hear()")
+        self.plugrun("stop", "s")
+        (self.project / "old").unlink(missing_ok=True)
+        (self.project / "no").touch()
+        for _ in range(2):
+            self.plugrun("resume", "s", "--prompt", "say('new')", status=125)
+        (self.project / "no").unlink()
+        self.assertEqual(self.plugrun("resume", "s").stdout, "new\n")
+
+    def test_garbage_is_masked_before_it_is_cut(self):
+        secret = self.plug("p", "ctx.secret('hunter2' .. ('h'):rep(30)); next()")
+        self.config(use(secret), agent=scripted())
+        prompt = "print('x' * 100 + 'hunter' + '2' + 'h' * 30, flush=True); hear()"
+        self.assertNotIn("hunter2", self.refused("start", "s", "--prompt", prompt, says="x***"))
+
+    def test_idling_in_the_middle_of_a_turn_is_no_success(self):
+        self.config(agent=scripted(idleTimeout="500ms"))
+        self.plugrun("start", "s", "--detach", "--prompt", "hear()")
+        self.plugrun("wait", "s", status=1)
+
+    def test_an_agent_that_does_not_open_in_time_is_tried_again(self):
+        slow = "os.path.exists('once') or (open('once', 'w'), time.sleep(1000))"
+        retry = {"attempts": 20, "backoff": "1ms"}
+        self.config(agent=scripted(slow, probe=False, startTimeout="1s", retry=retry))
+        self.assertEqual(self.plugrun("start", "s", "--prompt", "say('hi')").stdout, "hi\n")
+        self.assertIn("agent.retrying", self.types("s"))
+
     def test_a_user_s_own_adapter_is_frozen_with_the_session(self):
         self.write(
             "shout.lua",

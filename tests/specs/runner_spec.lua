@@ -184,6 +184,38 @@ describe("an operator", function()
 end)
 
 describe("children", function()
+  it("get another try if their set-up fails for a passing reason", function()
+    local tries = 0
+    local flaky = plugrun.definePlug({
+      name = "flaky",
+      onSession = function(_, next)
+        tries = tries + 1
+        return tries == 1 and plugrun.fail("NETWORK", "down") or next()
+      end,
+    })
+    local result = testing.simulate({
+      agent = stubs.scripted({ stubs.delegate("task", "helper") }),
+      children = { helper = { plugs = { { use = flaky } }, agent = stubs.completes("fine") } },
+    }, { prompt = "go", resumes = 1 })
+    assert.equal("fine", result.root.state.report.text)
+  end)
+
+  it("leave an operator's message queued when their block is passed on", function()
+    local children, prompts = stubs.children(), {}
+    local runner = testing.createRunner({
+      agent = stubs.agent(function(turn)
+        prompts[#prompts + 1] = turn.request.prompt
+        return #prompts == 1 and turn.delegate("task", "helper") or "second"
+      end, { delegate = true, onBlocked = "pass" }),
+      children = { helper = { agent = children } },
+    })
+    runner.start("s", { prompt = "go" })
+    local child = children.take()
+    runner.message("s", "more")
+    child.block("no")
+    runner.release("s")
+    assert.equal("second", runner.wait("s").report.text)
+  end)
   local helpers
   local function config(settings)
     helpers = stubs.children()
@@ -304,7 +336,7 @@ describe("children", function()
       agent = stubs.works("2h", "worked"),
     })
     runner.start("s")
-    assert.equal(plugrun.json.null, runner.wait("s").runs[1].error)
+    assert.equal(nil, runner.wait("s").runs[1].error)
     assert.same({
       early = "TIMEOUT",
       kept = { id = "s.kept", status = "done", text = "worked" },

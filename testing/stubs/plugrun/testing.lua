@@ -11,6 +11,8 @@
 ---@field crashTest fun(chain: plugrun.Chain, options?: plugrun.CrashOptions): { trials: integer } raises its report
 ---@field loadPlug fun(use: string): plugrun.Plug a built-in one, or a .c, .so or .lua file beside the spec
 ---@field createRunner? fun(config: table, options?: plugrun.RunnerOptions): plugrun.Runner a `use` may be a plug, and an `agent` a stub
+---@field simulate? fun(config: table, options?: plugrun.SimulateOptions): plugrun.Simulation
+---@field mock? fun(host: plugrun.TestHost, mocks: plugrun.Mocks)
 ---@field stubs? plugrun.Stubs
 local testing = {}
 
@@ -131,6 +133,7 @@ local testing = {}
 ---@field events fun(id: string): table[]
 ---@field stop fun(id: string)
 ---@field kill fun(id?: string) as kill -9 does; by default, every runner that it has started
+---@field signal fun(id: string, name: string, payload?: any)
 ---@field steer fun(id: string, text: string): plugrun.Receipt
 ---@field message fun(id: string, text: string): plugrun.Receipt
 ---@field interrupt fun(id: string): plugrun.Receipt
@@ -169,5 +172,74 @@ local testing = {}
 
 ---@class plugrun.StubChildren: plugrun.StubAgent
 ---@field take fun(): plugrun.StubChild the next turn that any of them begins
+
+---One of `returns`, `fails` and `hangs`.
+---@class plugrun.MockAnswer
+---@field returns? any or a function of the step's key, the task's input, the call or the request
+---@field fails? string|{ code?: string|integer, message?: string, retryable?: boolean }
+---@field hangs? boolean|"queued" "queued" is a task that no worker takes
+---@field times? integer in a list, whose last answer repeats
+
+---@alias plugrun.Mock plugrun.MockAnswer|plugrun.MockAnswer[]|fun(input: any): any
+
+---@class plugrun.Mocks
+---@field steps? table<string, plugrun.Mock>
+---@field tasks? table<string, plugrun.Mock>
+---@field signals? table<string, plugrun.Mock> for a harness, which has no operator to send them
+---@field commands? table<string, plugrun.Mock> by their first words
+---@field http? table<string, plugrun.Mock> by "METHOD URL", or the URL's beginning
+
+---@class plugrun.SimulatedSignal
+---@field name string
+---@field payload? any
+---@field after? plugrun.Duration not before this much of the simulation has passed
+
+---@class plugrun.SimulateOptions
+---@field id? string "sim" by default
+---@field prompt? string
+---@field seed? integer
+---@field env? table<string, string>
+---@field prepare? fun(host: plugrun.TestHost)
+---@field mocks? plugrun.Mocks
+---@field signals? (string|plugrun.SimulatedSignal)[] in order, each once something waits for it
+---@field resumes? integer after the start; none by default
+---@field teardown? boolean false leaves the session as it is
+---@field crashAt? integer[] of the result's `crashPoints`; it is resumed after each kill
+---@field allowProblems? boolean they are in the result, and do not fail the test
+
+---@class plugrun.SimulatedStep
+---@field status "done"|"failed"|"uncertain"
+---@field output any
+---@field attempts integer
+---@field error? string its code
+---@field undone boolean
+---@field calls? plugrun.SimulatedStep[] one for each call of a signal's handler, or use after `forget`
+
+---@class plugrun.Expectation
+---@field status? string
+---@field outputs? table<string, table> some of them, by plug id
+---@field error? string its code; without one, none is expected
+---@field runs? integer with the teardown
+---@field steps? table<string, table|false> some of each one's fields, or false if it must not run
+
+---@class plugrun.SimulatedSession
+---@field id string
+---@field status string
+---@field state table what `plugrun show --json` gives
+---@field history table[] its events
+---@field steps table<string, plugrun.SimulatedStep> by "PLUG/NAME"
+---@field error? plugrun.Error
+---@field expect fun(expected: plugrun.Expectation)
+
+---@class plugrun.Simulation
+---@field root plugrun.SimulatedSession
+---@field children plugrun.SimulatedSession[] oldest first
+---@field problems string[]
+---@field unsentSignals string[]
+---@field unusedMocks string[]
+---@field time integer in milliseconds, up to the last event
+---@field crashPoints integer
+---@field host plugrun.TestHost
+---@field expect fun(expected: plugrun.Expectation) of the root
 
 return testing

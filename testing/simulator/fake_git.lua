@@ -1,18 +1,24 @@
--- As much of git as worktree_spec.lua needs, for a repository with no folders in it.
--- A tree's id is the hash of its files, and an index file holds just such an id.
+-- As much of git as the worktree plug needs, for a repository with no folders in it.
+-- Any other command succeeds, and does nothing. A tree's id is the hash of its files, and an index file holds just such an id.
 local plugrun = require("plugrun")
 
 local FAILED = { code = 1 }
 
+---@param call plugrun.Call
+---@return string command
+---@return table options by name, and the `words` after the command
 local function parse(call)
-  local asked, at = { words = {} }, 2
-  while call.argv[at]:find("^%-") do
+  local asked, at = { words = {} }, 2 ---@type table<string, any>, integer
+  while call.argv[at + 2] and call.argv[at]:find("^%-") do
     asked[call.argv[at]], at = call.argv[at + 1], at + 2
   end
   table.move(call.argv, at + 1, #call.argv, 1, asked.words)
   return call.argv[at], asked
 end
 
+---@param host plugrun.TestHost
+---@param committed table<string, string> files by name
+---@return { refs: table<string, string>, filesOf: fun(revision: string): table<string, string> }
 return function(host, committed)
   local fs, repository = host.fs, host.project .. "/.git"
   local objects, refs, commands = {}, {}, {}
@@ -122,12 +128,10 @@ return function(host, committed)
     return store({ tree = words[2], made = words })
   end
 
-  commands["ls-files"] = function() end
-  commands["ls-tree"] = function() end
-  commands["pack-objects"] = function() end
-
-  function commands.grep()
-    return FAILED
+  for name in ("grep merge-base merge-tree config check-ignore"):gmatch("%S+") do
+    commands[name] = function()
+      return FAILED
+    end
   end
 
   fs.mkdir(repository .. "/worktrees", { recursive = true })
@@ -136,6 +140,7 @@ return function(host, committed)
 
   host.script({ "cp" }, function(call)
     fs.copy(call.argv[3], call.argv[4])
+    return ""
   end)
   host.script({ "git" }, function(call)
     local name, asked = parse(call)
@@ -143,11 +148,9 @@ return function(host, committed)
     local link = folder and folder ~= host.project and folder .. "/.git"
     local admin = link and (asked["--git-dir"] or fs.readFile(link):match("^gitdir: (.*)\n"))
     local index = call.env.GIT_INDEX_FILE or admin and admin .. "/index"
-    local command = commands[name] or error("the fake git has no " .. name)
-    return command(
-      asked.words,
-      { folder = folder, admin = admin ~= repository and admin, index = index }
-    )
+    local command = commands[name]
+    local place = { folder = folder, admin = admin ~= repository and admin, index = index }
+    return command and command(asked.words, place) or ""
   end)
   return { refs = refs, filesOf = filesOf }
 end
