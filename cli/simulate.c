@@ -24,7 +24,9 @@ static Error *parse_json(Arena *arena, const char *option, const char *name, con
                          const Value **value) {
     *value = NULL;
     Error *error = text ? json_parse(arena, bytes_of(text), value) : NULL;
-    return error_context(error_recode(error, E_USAGE), "--%s %s", option, name);
+    error =
+        error_advise(error_recode(error, E_USAGE), "a string needs quotes, as in NAME='\"text\"'");
+    return error_context(error, "--%s %s", option, name);
 }
 
 // A name that is given again makes a sequence, with the failures first.
@@ -118,7 +120,7 @@ static void print_timeline(Cli *cli, const Value *result) {
     printf("It is %s, after %s of simulated time.\n", value_get_text(root, "status"),
            duration_text(&cli->arena, value_integer(value_get(result, "time"))));
     fflush(stdout);
-    if (error)
+    if (error && !text_equal(value_get_text(error, "code"), E_CRASHED)) // the simulator's own doing
         reporter_say(&cli->reporter, RED, "it failed: %s", value_get_text(error, "message"));
     EACH_MEMBER (problem, value_get(result, "problems"))
         reporter_say(&cli->reporter, RED, "%s", value_text(problem->value));

@@ -45,6 +45,7 @@ Error *plugrun_next(Ctx *ctx) {
         return hook_misuse(ctx, "it called next() after pausing or returning");
     TRY(hook_check(ctx, 0));
     ctx->called_next = true;
+    ctx->durable.failed_step = NULL; // it has gone on from that
     if (run->kind != RUN_TEARDOWN)
         hand_inward(ctx);
     hook_suspend(ctx);

@@ -18,35 +18,52 @@ static bool has_live_child(const Runner *runner, const Session *session) {
     return found;
 }
 
+static Error *judge_resting(const Runner *runner, Arena *arena, GcPolicy policy, bool was_open,
+                            Chore *chore) {
+    const Session *session = &chore->session;
+    const Value *waiting = NULL;
+    Millis idle_at = policy.idle == NEVER ? NEVER : session->updated + policy.idle;
+    TRY(waiting_describe(runner, arena, session, &waiting));
+    if (waiting) { // it is not idle, but early
+        chore->kind = CHORE_WAKE;
+        return waiting_parked_until(runner, session, &chore->due);
+    }
+    if (idle_at <= host_now(runner->host) && !session->parent &&
+        (!policy.project || text_equal(policy.project, session->project)) &&
+        !has_live_child(runner, session) && !process_records_have_guest(runner, session))
+        *chore = (Chore){CHORE_TEAR_DOWN_IDLE, *session, idle_at};
+    else if (was_open && session->status == STATUS_CRASHED)
+        *chore = (Chore){CHORE_RECOVER, *session, 0};
+    return NULL;
+}
+
+Error *gc_judge(const Runner *runner, Arena *arena, GcPolicy policy, const Session *row,
+                Chore *chore) {
+    Session *session = &chore->session;
+    *chore = (Chore){.session = *row, .due = NEVER};
+    TRY(view_refresh(runner, arena, session));
+    if (session->pid)
+        return NULL;
+    if (row->pid)
+        session->updated = process_records_last_seen(runner, session, host_now(runner->host));
+    if (session->status == STATUS_ENDED)
+        *chore = (Chore){CHORE_FORGET, *session,
+                         policy.forget == NEVER ? NEVER : session->updated + policy.forget};
+    else if (session->status == STATUS_ENDING)
+        *chore = (Chore){CHORE_FINISH_TEARDOWN, *session, 0};
+    else
+        return judge_resting(runner, arena, policy, row->pid, chore);
+    return NULL;
+}
+
 Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chores *chores) {
     Sessions sessions = {0};
     TRY(runner->store->ops->list(runner->store, arena, policy.forget != NEVER, &sessions));
     EACH (session, &sessions) {
-        bool was_open = session->pid;
-        TRY(view_refresh(runner, arena, session));
-        if (session->pid)
-            continue;
-        if (was_open)
-            session->updated = process_records_last_seen(runner, session, host_now(runner->host));
-        Millis age = host_now(runner->host) - session->updated;
-        Millis due = NEVER;
-        TRY(waiting_parked_until(runner, session, &due));
-        bool in_scope = !policy.project || text_equal(policy.project, session->project);
-        if (session->status == STATUS_ENDED) {
-            if (age >= policy.forget)
-                PUSH(arena, chores, (Chore){CHORE_FORGET, *session});
-        } else if (session->status == STATUS_ENDING) {
-            PUSH(arena, chores, (Chore){CHORE_FINISH_TEARDOWN, *session});
-        } else if (due != NEVER) { // it is not idle, but early
-            if (due <= host_now(runner->host))
-                PUSH(arena, chores, (Chore){CHORE_WAKE, *session});
-        } else if (in_scope && !session->parent && age >= policy.idle &&
-                   !has_live_child(runner, session) &&
-                   !process_records_have_guest(runner, session)) {
-            PUSH(arena, chores, (Chore){CHORE_TEAR_DOWN_IDLE, *session});
-        } else if (was_open && session->status == STATUS_CRASHED) {
-            PUSH(arena, chores, (Chore){CHORE_RECOVER, *session});
-        }
+        Chore chore;
+        TRY(gc_judge(runner, arena, policy, session, &chore));
+        if (chore.due <= host_now(runner->host))
+            PUSH(arena, chores, chore);
     }
     return NULL;
 }

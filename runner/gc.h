@@ -14,6 +14,7 @@ typedef enum {
 typedef struct {
     ChoreKind kind;
     Session session;
+    Millis due; // since 1970; NEVER if there is nothing to do
 } Chore;
 
 typedef LIST(Chore) Chores;
@@ -22,6 +23,10 @@ typedef struct {
     Millis idle, forget; // NEVER unless asked for
     const char *project; // idle sessions of other projects are left; NULL for none
 } GcPolicy;
+
+// `row` is as the store has it, and not refreshed.
+MUST_CHECK Error *gc_judge(const Runner *runner, Arena *arena, GcPolicy policy, const Session *row,
+                           Chore *chore);
 
 // A session with a live runner is never among them.
 MUST_CHECK Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy,

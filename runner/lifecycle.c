@@ -7,6 +7,7 @@
 #include "runner/agent/turns.h"
 #include "runner/chain.h"
 #include "runner/children.h"
+#include "runner/durable/step.h"
 #include "runner/durable/waiting.h"
 #include "runner/recovery.h"
 #include "runner/session_id.h"
@@ -85,25 +86,48 @@ static Move decide(const Run *run, bool failed) {
                                                  : MOVE_PAUSE;
 }
 
+// What the next run takes over. An agent that is done stays so until what follows it has succeeded.
+static const Value *carry_on(Run *run, bool failed) {
+    Arena *arena = &run->arena;
+    const RunOptions *options = &run->options;
+    if (!run->leaving)
+        return (failed || run_interruption(run)) && value_get(run->carried, "reason") &&
+                       !options->prompt && !options->command
+                   ? run->carried
+                   : NULL;
+    bool goes_on = run->leaving == LEAVING_PARKED && !run->agent_ran;
+    Value *carried = value_shallow_copy(arena, goes_on ? run->carried : NULL);
+    const Value *command =
+        goes_on && options->command ? value_of_strings(arena, options->command) : NULL;
+    value_set(carried, "remove", options->remove ? value_boolean(true) : NULL);
+    value_set(carried, "skip",
+              options->skip.count ? value_of_strings(arena, options->skip.items) : NULL);
+    value_set(carried, "command", secrets_within(&run->secrets, command) ? NULL : command);
+    if (run->leaving == LEAVING_PARKED && run->reason_before_leaving) {
+        value_add_string(carried, "reason", run->reason_before_leaving);
+        value_add_number(carried, "exit", run->exit_status);
+    }
+    return carried;
+}
+
+static void take_over_options(Run *run) {
+    RunOptions *options = &run->options;
+    options->remove |= value_true(value_get(run->carried, "remove"));
+    if (!options->skip.count)
+        options->skip = value_strings(&run->arena, value_get(run->carried, "skip"));
+    if (!options->command && !options->prompt)
+        options->command = value_strings(&run->arena, value_get(run->carried, "command")).items;
+}
+
 // Unless a failure, a signal or an outer plug has had a later word.
 static void settle_leaving(Run *run, bool failed) {
     Journal *journal = &run->journal;
     if (failed || !text_equal(run->pause.reason, "waiting") || !run->pause.may_resume ||
         (run->leaving == LEAVING_TO_CONTINUE && run_interruption(run)))
         run->leaving = LEAVING_NOT;
-    Value *carried = run->leaving ? value_object(&run->arena) : NULL;
-    if (run->leaving == LEAVING_PARKED && !run->agent_ran)
-        carried = value_shallow_copy(&run->arena, run->carried);
-    if (carried && run->options.remove)
-        value_set(carried, "remove", value_boolean(true));
-    if (run->leaving == LEAVING_PARKED && run->reason_before_leaving) {
-        value_add_string(carried, "reason", run->reason_before_leaving);
-        value_add_number(carried, "exit", run->exit_status);
-    }
-    run->carried = carried;
+    run->carried = carry_on(run, failed);
     if (run->leaving == LEAVING_TO_CONTINUE) {
-        journal_put(journal, RECORD_DURABLE, "epoch",
-                    value_number(&journal->arena, (double)run->epoch + 1));
+        step_begin_epoch(run);
         journal_event(journal, "run.continued");
     }
 }
@@ -153,7 +177,7 @@ static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
 static Error *conduct(Tenure *tenure, Run *run) {
     if (run->journal.session.run)
         TRY(recovery_prepare(run));
-    run->options.remove |= value_true(value_get(run->carried, "remove"));
+    take_over_options(run);
     control_ring(run->runner,
                  &run->parent); // first, or a crash could leave a run that it never hears of
     TRY(begin(tenure, run));
@@ -193,8 +217,7 @@ static Error *run_and_let_go(Tenure *tenure, RunKind kind) {
     Store *store = tenure->runner->store;
     Error *error = run_once(tenure, kind);
     while (!error && goes_straight_on(tenure)) {
-        tenure->options =
-            (RunOptions){.skip = tenure->options.skip, .command = tenure->options.command};
+        tenure->options = (RunOptions){0};
         tenure->session.pid = 0;
         error = run_once(tenure, RUN_RESUME);
     }

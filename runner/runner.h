@@ -45,6 +45,7 @@ typedef struct {
     Launcher *launcher;  // NULL if there can be no child sessions
     const char *program; // plugrun itself, for an agent to start
     int64_t most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for any
+    bool never_parks;    // nobody would wake it
     bool detached;       // nobody is at its standard streams
 } Runner;
 

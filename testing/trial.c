@@ -5,6 +5,8 @@
 #include "host/files.h"
 #include "runner/jobs.h"
 
+enum { MOST_CALLS = 50000 };
+
 static const char *const reading_calls[] = {"fs.stat",     "fs.exists", "fs.readFile", "fs.readdir",
                                             "fs.readlink", "state.get", "step",        "undo",
                                             "sleep",       "signal",    NULL};
@@ -42,6 +44,8 @@ static void on_step(void *context, StepPhase phase) {
 }
 
 static Error *count_call(Trial *trial) {
+    if (trial->trace.count > MOST_CALLS)
+        return error_new(E_LIMIT, "it has made %d calls, and seems to go on for ever", MOST_CALLS);
     if (!trial->counting || ++trial->calls != trial->at || trial->mishap != MISHAP_FAILED_CALL)
         return NULL;
     strike(trial, arena_printf(&trial->arena, "a failure of %s", trial->call));
@@ -158,6 +162,7 @@ void trial_run(Trial *trial) {
     harness.run_kind = NULL;
     harness.run_number = 0;
     TestHost *host = trial->host = harness.host = plugrun_memory_host(&options->memory);
+    host->runner.never_parks = true;
     trial->mistake = options->prepare
                          ? error_context(options->prepare(host, options->argument), "prepare")
                          : NULL;

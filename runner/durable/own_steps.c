@@ -66,7 +66,7 @@ static Error *attempt(Step *step, void *context, const Value **result) {
     error_free(error);
     error_free(ctx->abort);
     ctx->abort = NULL;
-    step_set(step, "uncertain", value_boolean(true));
+
     return error_new(E_TIMEOUT, "it did not finish within %s",
                      duration_text(step->arena, working->timeout));
 }

@@ -168,8 +168,11 @@ static Error *handle(Handler handler, Arena *arena, const Letter *letter, bool *
     Error *error = handlers_call(handler, event, paused, &returned);
     step_free_names(ctx);
     ctx->durable = outside;
-    if (!returned)
+    bool continues = !error && ctx->run->leaving == LEAVING_TO_CONTINUE;
+    if (!returned && !continues)
         return error;
+    if (continues) // with the signal's end, or a crash would have it continue again
+        step_begin_epoch(ctx->run);
     receive(ctx, handler.signal, letter);
     return run_commit_durably(ctx->run);
 }

@@ -69,8 +69,10 @@ Error *step_name(Ctx *ctx, Arena *arena, const char *kind, const char **name, co
     const Durable *durable = &ctx->durable;
     TRY(check_name(ctx, kind, *name));
     TRY(find_epoch(ctx->run, arena));
-    *name = durable->signal ? arena_printf(arena, "%s/%s", durable->signal, *name)
-                            : arena_string(arena, *name);
+    if (ctx->run->leaving) // a plug further in has parked, and this is for when that is over
+        return waiting_leave(ctx, ctx->run->leaving);
+    const char *prefix = ctx->run->kind == RUN_TEARDOWN ? "teardown" : durable->signal;
+    *name = prefix ? arena_printf(arena, "%s/%s", prefix, *name) : arena_string(arena, *name);
     *scope = arena_printf(arena, "%" PRId64 ".%" PRId64, ctx->run->epoch, durable->signal_number);
     *uses = ++named(ctx, kind, *name)->uses;
     ctx->durable.failed_step = NULL;
@@ -101,9 +103,9 @@ Error *step_open(Ctx *ctx, Arena *arena, const char *name, Step *step) {
     int64_t uses = 0;
     TRY(step_name(ctx, arena, "step", &name, &scope, &uses));
     if (uses > 1)
-        return error_new(E_MISUSE,
-                         "the step %s is there twice; give each its own name, or forget the first",
-                         name);
+        return error_new(
+            E_MISUSE, "the step %s is there twice; give each its own name, as with a loop's number",
+            name);
     TRY(read_latest(ctx, arena, name, step));
     if (!text_equal(value_get_text(step->record, "scope"), scope)) {
         int64_t generation = step_number(step, "generation");
@@ -177,7 +179,10 @@ static Error *fail(Step *step, Retry retry, Error *error) {
     Value *event = step_event(step, "step.failed");
     error = run_mask_error(run, error);
     set_status(step, "failed");
-    step_set(step, "error", error_to_value(step->arena, error));
+    step_set(step, "error",
+             secrets_mask_fields(&run->unlogged, step->arena, error_to_value(step->arena, error)));
+    if (error_is(error, E_TIMEOUT))
+        step_set(step, "uncertain", value_boolean(true));
     step_set_number(step, "failures", failures);
     step_set_number(step, "retryAt", delay == NEVER ? NEVER : host_now(run->host) + delay);
     step_save(step);
@@ -269,6 +274,12 @@ Error *plugrun_forget(Ctx *ctx, const char *name) {
     step_save(&step);
     step_event(&step, "step.forgotten");
     return run_commit_durably(ctx->run);
+}
+
+void step_begin_epoch(Run *run) {
+    Journal *journal = &run->journal;
+    journal_put(journal, RECORD_DURABLE, "epoch",
+                value_number(&journal->arena, (double)run->epoch + 1));
 }
 
 Error *plugrun_continue_as_new(Ctx *ctx) {

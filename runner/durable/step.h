@@ -45,6 +45,9 @@ MUST_CHECK Error *step_conduct(Step *step, Retry retry, bool parks, Attempt *att
 // A failure that the hook went on from stays on record, so that later runs take the same way.
 void step_forgive(Ctx *ctx);
 
+// Has every step and wait be new in the next run. Doing so twice in a run is the same as once.
+void step_begin_epoch(Run *run);
+
 // A test's stand-in for a step, a task or a signal; NULL if there is none.
 MUST_CHECK Error *step_mock(Ctx *ctx, Value *call, const char *kind, const char *name,
                             const Value **answer);

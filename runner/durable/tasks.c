@@ -131,7 +131,6 @@ static Error *time_out(Step *step, const Task *task) {
         return error_of_kind(error_new("QUEUE_TIMEOUT", "no worker took it within %s",
                                        duration_text(step->arena, task->options.queue_timeout)),
                              "capability");
-    step_set(step, "uncertain", value_boolean(true));
     return error_new(E_TIMEOUT, "its worker did not finish within %s",
                      duration_text(step->arena, task->options.step.timeout));
 }

@@ -35,10 +35,8 @@ Error *waiting_leave(Ctx *ctx, Leaving how) {
 // A teardown has to finish, so it waits where it is.
 Error *waiting_go_on(Ctx *ctx, Wait *wait) {
     Run *run = ctx->run;
-    bool parks = wait->parks && run->kind != RUN_TEARDOWN;
+    bool parks = wait->parks && run->kind != RUN_TEARDOWN && !run->runner->never_parks;
     TRY(hook_check_long(ctx));
-    if (run->leaving) // a plug further in has parked, and this wait is for when that is over
-        return waiting_leave(ctx, run->leaving);
     if (wait->announced != wait->due) {
         announce(ctx, wait, parks);
         TRY(run_commit_durably(run)); // with its deadline
@@ -46,8 +44,10 @@ Error *waiting_go_on(Ctx *ctx, Wait *wait) {
     if (parks)
         return waiting_leave(ctx, LEAVING_PARKED);
     if (wait->due == NEVER && !run->runner->launcher)
-        return error_new(E_UNSCRIPTED, "it would wait for ever for the %s \"%s\"; use testing.mock",
-                         wait->kind, wait->name);
+        return error_new(
+            E_UNSCRIPTED,
+            "it would wait for ever for the %s \"%s\"; give it with testing.mock, or --signal",
+            wait->kind, wait->name);
     return hook_wait_long(ctx, run_steady_at(run, wait->due));
 }
 

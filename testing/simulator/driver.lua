@@ -14,12 +14,15 @@ local ROOT = 1 -- among the sessions, which come oldest first
 ---@field signals { name: string, payload: any, due: integer }[] not yet sent
 ---@field handlers table<string, string> the session that handles each signal
 ---@field problems string[]
+---@field rounds? integer
 ---@field crashes integer that are still to be recovered from, at most
 
 ---@param sim testing.Simulation
 ---@param crashAt integer[]?
-function driver.begin(sim, crashAt)
-  sim.runner.limit(MOST_ROUNDS, crashAt)
+---@param rounds integer?
+function driver.begin(sim, crashAt, rounds)
+  sim.rounds = math.max(1, math.min(rounds or MOST_ROUNDS, MOST_ROUNDS))
+  sim.runner.limit(sim.rounds, crashAt)
   sim.crashes = #(crashAt or {})
 end
 
@@ -119,7 +122,7 @@ local function reportEndless(sim)
   table.insert(
     sim.problems,
     ("it is not over after %d rounds; the last events are: %s"):format(
-      MOST_ROUNDS,
+      sim.rounds,
       table.concat(last, ", ")
     )
   )
@@ -133,7 +136,7 @@ function driver.drive(sim)
   while true do
     local sessions = runner.sessions()
     local root = sessions[ROOT]
-    if runner.progress() > MOST_ROUNDS then
+    if runner.progress() > sim.rounds then
       return reportEndless(sim)
     elseif root.status == "crashed" and sim.crashes > 0 then
       sim.crashes = sim.crashes - 1

@@ -49,7 +49,7 @@ local function sequence(mock, what, unused)
     fails = fails and (type(fails) == "table" and fails or { code = fails })
     return {
       returns = returns,
-      hangs = answers[at].hangs,
+      hangs = answers[at].hangs or nil,
       fails = fails and {
         code = fails.code or "FAILED",
         message = fails.message or "the mock made it fail",

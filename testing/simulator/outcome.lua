@@ -87,7 +87,7 @@ function outcome.findProblems(sim, root)
   end
   if sim.signals[1] then
     add(
-      'the signal "%s" was never sent, since nothing waited for it%s',
+      'the signal "%s" was never sent, since nothing waited for it once it was due%s',
       sim.signals[1].name,
       sim.signals[2] and ("; nor were the %d behind it"):format(#sim.signals - 1) or ""
     )

@@ -62,6 +62,9 @@ local function simulation(asked, origin)
   local children = {}
   for at, child in ipairs(result.children) do
     children[at] = plain(child)
+    if child.error and not result.root.error then
+      table.insert(result.problems, ("child %s failed: %s"):format(child.id, child.error.message))
+    end
   end
   return {
     root = plain(result.root),

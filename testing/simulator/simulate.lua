@@ -10,7 +10,7 @@ local staging = require("plugrun.testing.staging")
 -- stylua: ignore
 local OPTIONS = {
   "id", "prompt", "seed", "env", "prepare", "mocks", "signals",
-  "resumes", "teardown", "crashAt", "allowProblems",
+  "resumes", "teardown", "crashAt", "rounds", "allowProblems",
 }
 
 ---@param host plugrun.TestHost
@@ -36,7 +36,7 @@ end
 ---@param sim testing.Simulation
 ---@param options plugrun.SimulateOptions
 local function live(sim, options)
-  driver.begin(sim, options.crashAt)
+  driver.begin(sim, options.crashAt, options.rounds)
   sim.runner.start(sim.id, { prompt = options.prompt })
   local status = driver.drive(sim)
   for _ = 1, options.resumes or 0 do
@@ -90,6 +90,9 @@ end
 return function(config, options, origin)
   options = options or {}
   staging.checkKeys(options, "the options", OPTIONS)
+  if type(options.crashAt or {}) ~= "table" or math.type(options.resumes or 0) ~= "integer" then
+    plugrun.fail("MISUSE", "crashAt is a list of numbers, and resumes a whole number")
+  end
   local host = native.memoryHost({ seed = options.seed, env = options.env })
   local sim = {
     host = host,

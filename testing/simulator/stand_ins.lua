@@ -68,9 +68,29 @@ function standIns.adapt(config)
 end
 
 ---@param config table
+---@return string lines that give each output of a shell plug's that the config refers to
+local function shellOutputs(config)
+  local isShell, lines = {}, {}
+  eachLink(config, function(link)
+    isShell[link.id or link.use] = link.use == "shell"
+  end)
+  local function search(value)
+    for _, part in pairs(type(value) == "table" and value or {}) do
+      search(part)
+    end
+    for id, name in (type(value) == "string" and value or ""):gmatch("{{%s*([%w_-]+)%.([%w_-]+)") do
+      lines[#lines + 1] = isShell[id] and name .. "=simulated\n" or nil
+    end
+  end
+  search(config)
+  table.sort(lines)
+  return table.concat(lines)
+end
+
+---@param config table
 ---@param host plugrun.TestHost
 function standIns.prepare(config, host)
-  local services, usesGit = {}, false
+  local services, usesGit, outputs = {}, false, shellOutputs(config)
   eachLink(config, function(link, inputs)
     inventSecrets(inputs, host)
     usesGit = usesGit or link.use == "worktree"
@@ -103,6 +123,9 @@ function standIns.prepare(config, host)
       or { body = "{}" }
   end)
   host.script({ "*" }, function(call)
+    if call.env.PLUGRUN_OUTPUT then
+      host.fs.writeFile(call.env.PLUGRUN_OUTPUT, outputs)
+    end
     return isService(call) and { hang = true }
       or SILENT[call.argv[1]:match("[^/]*$")] and ""
       or "simulated\n"

@@ -78,7 +78,7 @@ static void hear_event(Observer *observer, const Session *session, const Event *
     actor->stage->last_event = host_now(&memory->host);
     if (begins_run)
         end_launch(actor, NULL);
-    if (begins_run || text_equal(event->type, "step.started"))
+    if (begins_run)
         memory_host_count_round(memory);
     memory->news += text_equal(event->type, "wait.started") &&
                     text_equal(value_get_text(event->data, "kind"), "signal");
@@ -88,6 +88,9 @@ static void hear_event(Observer *observer, const Session *session, const Event *
 
 static Error *hear_call(Observer *observer, const Ctx *ctx, const char *call, const char *subject) {
     Actor *actor = actor_of(observer);
+    if (text_index(PLUGRUN_LIST("step", "sleep", "signal"), call) >=
+        0) // also if it is only replayed
+        memory_host_count_round(actor->stage->host->memory);
     pass_crash_point(actor->stage);
     return test_host_hear_call(actor->stage->host, ctx, call, subject);
 }

@@ -55,6 +55,7 @@ class Durable(Case):
         self.plugrun("start", "later")
         self.plugrun("start", "soon", "--set", "p.nap=300ms")
         self.wait_for(lambda: self.plugrun("gc") and "waiting" not in self.json("wait", "soon"))
+        self.plugrun("gc", "--idle", "0")
         self.assertEqual((self.trace(), len(self.show("later")["runs"])), (["soon"], 1))
 
     def test_signals_from_many_senders_are_each_handled_once_across_a_kill(self):

@@ -30,6 +30,11 @@ class Simulate(GitCase):
         self.config(use("worktree", spares=2, copy=[".env"]), agent={"command": ["claude"]})
         self.assertEqual(self.json("simulate")["root"]["state"]["report"]["status"], "done")
 
+    def test_a_script_s_outputs_are_made_up(self):
+        self.config(use("shell", setup="./find"), use("dir", root="/x/{{ shell.name }}"))
+        outputs = self.json("simulate")["root"]["state"]["outputs"]
+        self.assertEqual(outputs["dir"]["path"], "/x/simulated/sim")
+
     def test_the_same_seed_gives_the_same_bytes(self):
         self.config(use("worktree"), use("ports", names=["web"]))
         outputs = [self.plugrun("simulate", "--json", "--seed", seed).stdout for seed in "112"]
@@ -58,7 +63,8 @@ class Simulate(GitCase):
         self.refused("simulate", "--signal", "go", says='"go" was never sent')
 
     def test_the_crash_test_finds_a_leak(self):
-        self.config(use(self.plug("p", "fs.writeFile('/tmp/left', ''); next()")))
+        parks = self.plug("nap", "ctx.sleep('nap', '1d', { park = true }); next()")
+        self.config(use(parks), use(self.plug("p", "fs.writeFile('/tmp/left', ''); next()")))
         self.refused("simulate", "--crash", says="/tmp/left")
 
 

@@ -286,6 +286,72 @@ describe("waiting", function()
   end)
 end)
 
+describe("parking", function()
+  local function plug(name, onSession, onTeardown)
+    return {
+      use = plugrun.definePlug({ name = name, onSession = onSession, onTeardown = onTeardown }),
+    }
+  end
+
+  it("has an outer plug's later steps wait, and runs no finished agent again", function()
+    local order = {}
+    local function note(word)
+      return function()
+        order[#order + 1] = word
+        return word == "ship" and #order == 2 and plugrun.fail("NO", "not yet") or nil
+      end
+    end
+    local outer = plug("outer", function(ctx, next)
+      next()
+      ctx.awaitSignal("review", { park = true })
+      ctx.step("ship", note("ship"))
+    end, function(ctx, next)
+      next()
+      ctx.step("ship", note("goodbye"))
+    end)
+    local inner = plug("inner", function(ctx, next)
+      ctx.sleep("first", "1d", { park = true })
+      next()
+    end)
+    testing.simulate({ plugs = { outer, inner }, agent = { command = { "agent" } } }, {
+      signals = { "review" },
+      resumes = 1,
+      mocks = { commands = { agent = note("agent") } },
+    })
+    assert.same({ "agent", "ship", "ship", "goodbye" }, order)
+  end)
+
+  it("keeps what a resume was told to skip", function()
+    local entered = 0
+    local runner = testing.createRunner({
+      plugs = {
+        plug("skipped", function(_, next)
+          entered = entered + 1
+          next()
+        end),
+        plug("parks", function(ctx, next)
+          return ctx.run.number > 1 and ctx.awaitSignal("go", { park = true }) and nil or next()
+        end),
+      },
+    })
+    runner.start("s")
+    runner.resume("s", { skip = { "skipped" } })
+    runner.signal("s", "go")
+    assert.same({ 3, 1 }, { #runner.wait("s").runs, entered })
+  end)
+
+  it("continues as new once for a signal whose handler says so", function()
+    testing
+      .simulate(
+        config(function(ctx)
+          ctx.onSignal("reset", ctx.continueAsNew)
+        end),
+        { signals = { "reset" } }
+      )
+      .expect({ runs = 3 })
+  end)
+end)
+
 describe("a task", function()
   local function building(options)
     options.input, options.output = s.object({ ref = s.string() }), s.object({ image = s.string() })

@@ -102,18 +102,18 @@ describe("a simulation", function()
       end)
     )
     assert.matches(
-      "not over after 100000 rounds",
+      "not over after 500 rounds",
       problemOf(function(ctx)
         while true do
           ctx.sleep("nap", "1s")
         end
-      end)
+      end, { rounds = 500 })
     )
     assert.matches(
-      "not over after 100000 rounds",
+      "not over after 500 rounds",
       problemOf(function(ctx)
         ctx.continueAsNew()
-      end)
+      end, { rounds = 500 })
     )
   end)
 

@@ -205,6 +205,7 @@ local testing = {}
 ---@field resumes? integer after the start; none by default
 ---@field teardown? boolean false leaves the session as it is
 ---@field crashAt? integer[] of the result's `crashPoints`; it is resumed after each kill
+---@field rounds? integer a lower limit than 100,000
 ---@field allowProblems? boolean they are in the result, and do not fail the test
 
 ---@class plugrun.SimulatedStep
