@@ -24,6 +24,7 @@ function(add_fixture name source)
 endfunction()
 
 add_fixture(durable fixtures/durable.c)
+add_fixture(counter_plug ../examples/counter/counter.c)
 add_fixture(probe fixtures/probe.c ABI=PLUGRUN_ABI)
 add_fixture(future fixtures/probe.c ABI=99)
 add_fixture(template ../cli/templates/template.c)

@@ -95,7 +95,7 @@ class SameAsReal(GitCase):
         self.compare()
 
     def test_counter(self):
-        self.config(use(self.fixture("counter")))
+        self.config(use(self.fixture("counter_plug")))
         self.compare()
 
     def test_machine(self):
