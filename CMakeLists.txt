@@ -52,6 +52,7 @@ use_library(vterm vterm)
 use_library(sqlite sqlite3)
 use_library(lua "lua5.4;lua-5.4;lua>=5.4")
 use_library(curl libcurl) # only for its header: it is loaded when it is needed
+use_library(mhd libmicrohttpd) # likewise
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
 set(shared_libraries ${cjson_SHARED} ${sodium_SHARED} ${uv_SHARED} ${vterm_SHARED}
                      ${system_libraries})
@@ -95,6 +96,7 @@ add_folder(testing/lua testing/lua/*.lua runner/plugrun.h)
 add_folder(testing/stage testing/stage/*.lua)
 add_folder(testing/simulator testing/simulator/*.lua)
 add_folder(testing/spec testing/spec/*.lua)
+add_folder(server server/*.json server/page/*)
 add_folder(cli cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
 set(c_kit_code base_code host_code runner_code runner_agent_code runner_durable_code
                testing_code)
@@ -103,7 +105,7 @@ set(lua_kit_code ${c_kit_code} runner_sqlite_code lua_code plugs_code testing_lu
 
 # C plugs find the public functions in the executable.
 add_executable(plugrun)
-target_link_libraries(plugrun ${lua_kit_code} testing_spec_code cli_code
+target_link_libraries(plugrun ${lua_kit_code} testing_spec_code server_code cli_code
                       ${preferred_libraries})
 target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cmake/exports.list)
 

@@ -44,7 +44,7 @@ extern const CliCommand start_command, resume_command, stop_command, teardown_co
     plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command,
     wait_command, attach_command, steer_command, message_command, interrupt_command,
     release_command, approve_command, deny_command, mcp_command, runner_command, signal_command,
-    simulate_command;
+    simulate_command, serve_command, standby_command;
 
 extern Launcher process_launcher;
 

@@ -19,7 +19,8 @@ static const CliCommand *const commands[] = {
     &interrupt_command, &release_command, &approve_command,  &deny_command,  &signal_command,
     &list_command,      &show_command,    &diff_command,     &exec_command,  &path_command,
     &events_command,    &logs_command,    &check_command,    &plugs_command, &add_command,
-    &new_command,       &test_command,    &simulate_command, &mcp_command,   &runner_command,
+    &new_command,       &test_command,    &simulate_command, &serve_command, &standby_command,
+    &mcp_command,       &runner_command,
 };
 
 static const Option common_options[] = {

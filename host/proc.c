@@ -97,13 +97,17 @@ bool proc_is_suspended(int pid) {
     return read_stat(AT_FDCWD, path, &proc) && proc.state == 'T';
 }
 
-static int signal_exactly(long pid, int64_t started, int signal) {
+static int signal_exactly(long pid, int64_t started, int signal, int ordinal) {
+    siginfo_t info = {.si_signo = signal, .si_code = SI_QUEUE};
+    info.si_value.sival_int = ordinal;
     int folder = open_folder(pid), failure = ESRCH;
     if (folder < 0)
         return ESRCH;
     Proc now;
     if (read_stat(folder, "stat", &now) && now.started == started && is_living(&now))
-        failure = signal ? errno_of(syscall(SYS_pidfd_send_signal, folder, signal, NULL, 0)) : 0;
+        failure = signal ? errno_of(syscall(SYS_pidfd_send_signal, folder, signal,
+                                            signal == SIGUSR1 ? &info : NULL, 0))
+                         : 0;
     if (!failure && signal == SIGTERM) // a suspended process could not act on it
         syscall(SYS_pidfd_send_signal, folder, SIGCONT, NULL, 0);
     close(folder);
@@ -115,7 +119,10 @@ int proc_signal(const Identity *identity, int signal) {
         return ESRCH;
     char *end = NULL;
     long pid = strtol(identity->text + strlen(realm()), &end, 10);
-    return *end == '.' ? signal_exactly(pid, strtoll(end + 1, NULL, 10), signal) : ESRCH;
+    if (*end != '.')
+        return ESRCH;
+    int64_t started = strtoll(end + 1, &end, 10);
+    return signal_exactly(pid, started, signal, *end == '#' ? (int)strtol(end + 1, NULL, 10) : 0);
 }
 
 static int compare_pids(const void *a, const void *b) {
@@ -163,7 +170,7 @@ static size_t signal_trees(bool (*is_root)(const Proc *, const void *), const vo
     size_t found = 0;
     EACH (proc, &all)
         if (proc->chosen && proc->pid != self.pid)
-            found += signal_exactly(proc->pid, proc->started, signal) != ESRCH;
+            found += signal_exactly(proc->pid, proc->started, signal, 0) != ESRCH;
     return found;
 }
 

@@ -26,8 +26,22 @@ static bool real_alive(Host *host, const Identity *identity) {
     return proc_signal(identity, 0) == 0;
 }
 
+// After a process's first run, its identity as a runner goes on with "#" and the run's ordinal.
 static Identity real_self(Host *host) {
-    return proc_self();
+    Identity self = proc_self();
+    size_t size = strlen(self.text);
+    if (real_ordinal)
+        snprintf(self.text + size, sizeof self.text - size, "#%d", (int)real_ordinal);
+    return self;
+}
+
+static bool has_loaded_code;
+
+bool real_host_begin_afresh(void) {
+    siginfo_t child;
+    real_ordinal++;
+    return !real_interrupted(NULL) && !has_loaded_code &&
+           waitid(P_ALL, 0, &child, WEXITED | WNOHANG | WNOWAIT) != 0;
 }
 
 static int real_pid(Host *host) {
@@ -129,6 +143,7 @@ Error *real_host_load(Bytes library, const char *symbol, const void **address) {
     // The descriptor stays open: the loader knows libraries by name, and this name is its number.
     int descriptor = descriptor_in_memory("plug", library);
     TRY(error_system(errno_of(descriptor), "load it"));
+    has_loaded_code = true;
     char path[32];
     size_t size = (size_t)snprintf(path, sizeof path, "/proc/self/fd/%d", descriptor);
     void *handle = dlopen(path, RTLD_NOW | RTLD_LOCAL);

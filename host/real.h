@@ -27,6 +27,15 @@ int real_host_isolate(int (*task)(void *), void *context);
 // from its standard error.
 MUST_CHECK Error *real_host_launch(const char *const *argv, Channel **errors);
 
+Channel *real_host_take_launcher(void); // in that program: its end of the channel
+
+// For a process that does one run after another. From now on it is another runner to whoever wants
+// to stop one. False if the last run may have left anything in it: a signal, a child or C code.
+bool real_host_begin_afresh(void);
+
+void real_host_wake_on(int descriptor); // `wait` returns while it is readable; -1 ends that
+int real_host_listen(const char *path, int *descriptor); // as the host's `listen` does
+
 // Goes on in a copy of this process. The original passes signals on to it, and exits with the
 // copy's status: or with 0, once the copy has called `real_host_detach`.
 MUST_CHECK Error *real_host_split(void);

@@ -202,11 +202,15 @@ int real_connect(Host *host, const char *path, Channel **channel) {
     return 0;
 }
 
-int real_listen(Host *host, const char *path, Channel **listener) {
+int real_host_listen(const char *path, int *descriptor) {
     unlink(path); // a killed runner's
-    int descriptor = open_socket(path, SOCK_NONBLOCK, true);
-    if (descriptor < 0)
-        return errno;
+    return errno_of(*descriptor = open_socket(path, SOCK_NONBLOCK, true));
+}
+
+int real_listen(Host *host, const char *path, Channel **listener) {
+    int descriptor = -1, failure = real_host_listen(path, &descriptor);
+    if (failure)
+        return failure;
     *listener = real_channel_open(descriptor, descriptor);
     ((RealChannel *)*listener)->path = memory_required(strdup(path));
     return 0;

@@ -48,6 +48,12 @@ Error *real_host_launch(const char *const *argv, Channel **errors) {
     return error_system(failure, "start a runner");
 }
 
+Channel *real_host_take_launcher(void) {
+    int descriptor = fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    point_at_nothing(STDERR_FILENO);
+    return real_channel_open(descriptor, descriptor);
+}
+
 // The terminal's own signals reach the copy anyway.
 static void pass_on(int number, siginfo_t *info, void *unused) {
     if (info->si_code != SI_KERNEL)

@@ -24,6 +24,17 @@ void real_loop_wake(void) {
         uv_async_send(&waker);
 }
 
+static void on_readable(uv_poll_t *watch, int status, int events) {
+}
+
+void real_host_wake_on(int descriptor) {
+    static uv_poll_t watch;
+    if (descriptor < 0)
+        uv_close((uv_handle_t *)&watch, NULL);
+    else if (uv_poll_init(real_loop(), &watch, descriptor) == 0)
+        uv_poll_start(&watch, UV_READABLE, on_readable);
+}
+
 void real_loop_close(void) {
     if (!ready)
         return;

@@ -9,6 +9,8 @@
 // `plugrun stop` has a signal of its own, so that asking twice is not "leave at once".
 #define STOP_SIGNAL SIGUSR1
 
+extern volatile sig_atomic_t real_ordinal; // a stop that is for an earlier run is ignored
+
 // real_loop.c
 uv_loop_t *real_loop(void);
 void real_loop_wake(void); // safe in a signal handler

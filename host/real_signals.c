@@ -18,6 +18,7 @@ static const int stopping_signals[] = {SIGINT, SIGTERM, SIGHUP, STOP_SIGNAL};
 static const int crash_signals[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
 static const int ignored_signals[] = {SIGPIPE, SIGXFSZ}; // these come back as errors instead
 
+volatile sig_atomic_t real_ordinal;
 static volatile sig_atomic_t interrupted_by, keys_lent;
 static const char *volatile watched, *volatile blame_file;
 static struct itimerval watch_timer;
@@ -38,6 +39,9 @@ static void on_stopping_signal(int number, siginfo_t *info, void *unused) {
     static Millis first_at;
     static int first;
     if (number == SIGINT && keys_lent && info->si_code == SI_KERNEL)
+        return;
+    if (number == STOP_SIGNAL && info->si_code == SI_QUEUE &&
+        info->si_value.sival_int != real_ordinal)
         return;
     int saved = errno;
     Millis now = (Millis)(uv_hrtime() / 1000000);

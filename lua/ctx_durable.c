@@ -127,13 +127,15 @@ int durable_task(lua_State *L, Ctx *ctx) {
     const char *name = argument_text(L, 1, "the task's name");
     const Value *result = NULL;
     lua_settop(L, OPTIONS);
-    options_check(L, OPTIONS,
-                  PLUGRUN_LIST(STEP_OPTIONS, "id", "input", "output", "runtime", "queueTimeout"));
+    options_check(
+        L, OPTIONS,
+        PLUGRUN_LIST(STEP_OPTIONS, "id", "input", "output", "runtime", "version", "queueTimeout"));
     plugrun_task_options options = {
         .step = take_step_options(L),
         .id = option_text(L, OPTIONS, "id"),
         .input = option_schema(L, "input"),
         .output = option_schema(L, "output"),
+        .version = option_text(L, OPTIONS, "version"),
         .runtime = option_text(L, OPTIONS, "runtime"),
         .queue_timeout = option_duration(L, OPTIONS, "queueTimeout"),
     };

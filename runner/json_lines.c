@@ -48,7 +48,7 @@ Error *json_lines_take(JsonLines *lines, Arena *arena, const Value **message) {
                 continue;
             return NULL;
         }
-        Error *error = json_parse_lossy(arena, line, message);
+        Error *error = (lines->is_exact ? json_parse : json_parse_lossy)(arena, line, message);
         if (error_is(error, E_LIMIT))
             return error_context(error, "a message that is too large");
         if (!error_dropped(error) && value_is(*message, VALUE_OBJECT))

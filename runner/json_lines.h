@@ -9,6 +9,7 @@ enum { LONGEST_JSON_LINE = 16 << 20 };
 typedef struct {
     Host *host;
     Channel *channel;
+    bool is_exact; // the other end is plugrun, whose nulls mean something
     Buffer held;
     size_t start;   // of the next line in `held`
     size_t scanned; // no line ends before this

@@ -40,8 +40,28 @@ static Value *run_record(Run *run) {
     Millis began = run->began / 1000;
     value_add_number(record, "began", (double)began);
     value_add(record, "carried", run->carried);
+    value_add(record, "served", run->runner->is_served ? value_boolean(true) : NULL);
     journal_put(journal, RECORD_RUN, record_name(&journal->arena, journal->session.run), record);
     return record;
+}
+
+// What a start was asked to do. The options are there for a session that is only queued.
+static void put_request(Journal *journal, const RunOptions *options) {
+    Value *carried = value_object(&journal->arena);
+    value_add(carried, "remove", options->remove ? value_boolean(true) : NULL);
+    value_add(carried, "keep", options->keep ? value_boolean(true) : NULL);
+    if (options->fingerprint)
+        journal_put(journal, RECORD_REQUEST, "",
+                    value_string(&journal->arena, options->fingerprint));
+    if (options->only_queues && value_count(carried))
+        journal_put(journal, RECORD_REQUEST, "options", carried);
+}
+
+static const Value *with_options(const Run *run, Value *carried) {
+    const Strings *skip = &run->options.skip;
+    value_set(carried, "remove", run->options.remove ? value_boolean(true) : NULL);
+    value_set(carried, "skip", skip->count ? value_of_strings(carried->arena, skip->items) : NULL);
+    return carried;
 }
 
 static Error *begin(Tenure *tenure, Run *run) {
@@ -58,6 +78,9 @@ static Error *begin(Tenure *tenure, Run *run) {
         journal_put(
             journal, RECORD_PLAN, "",
             plan_seal(plan_freeze(run->plan, &journal->arena), &journal->arena, &run->secrets));
+    put_request(journal, &run->options);
+    if (run->runner->is_served && run->kind != RUN_TEARDOWN) // for the resume that follows a crash
+        run->carried = with_options(run, value_shallow_copy(&run->arena, run->carried));
     run_record(run);
     Value *event = journal_event(journal, "run.started");
     value_add_string(event, "kind", run_kind_names[run->kind]);
@@ -99,9 +122,7 @@ static const Value *carry_on(Run *run, bool failed) {
     Value *carried = value_shallow_copy(arena, goes_on ? run->carried : NULL);
     const Value *command =
         goes_on && options->command ? value_of_strings(arena, options->command) : NULL;
-    value_set(carried, "remove", options->remove ? value_boolean(true) : NULL);
-    value_set(carried, "skip",
-              options->skip.count ? value_of_strings(arena, options->skip.items) : NULL);
+    with_options(run, carried);
     value_set(carried, "command", secrets_within(&run->secrets, command) ? NULL : command);
     if (run->leaving == LEAVING_PARKED && run->reason_before_leaving) {
         value_add_string(carried, "reason", run->reason_before_leaving);
@@ -113,6 +134,7 @@ static const Value *carry_on(Run *run, bool failed) {
 static void take_over_options(Run *run) {
     RunOptions *options = &run->options;
     options->remove |= value_true(value_get(run->carried, "remove"));
+    options->keep |= value_true(value_get(run->carried, "keep"));
     if (!options->skip.count)
         options->skip = value_strings(&run->arena, value_get(run->carried, "skip"));
     if (!options->command && !options->prompt)
@@ -177,6 +199,8 @@ static Error *finish(Tenure *tenure, Run *run, const Error *failure) {
 static Error *conduct(Tenure *tenure, Run *run) {
     if (run->journal.session.run)
         TRY(recovery_prepare(run));
+    else if (run->journal.session.key && run->kind == RUN_START)
+        TRY(run_read(run, &run->arena, RECORD_REQUEST, "options", &run->carried));
     take_over_options(run);
     control_ring(run->runner,
                  &run->parent); // first, or a crash could leave a run that it never hears of
@@ -198,6 +222,7 @@ static Error *run_once(Tenure *tenure, RunKind kind) {
     if (!error)
         error = conduct(tenure, &run);
     tenure->session = run.journal.committed;
+    tenure->outcome->key = tenure->session.key;
     tenure->outcome->status = tenure->session.status;
     run_close(&run);
     return error;
@@ -242,6 +267,24 @@ static Error *explain_clash(const Runner *runner, Arena *arena, const char *id, 
                         status_names[other.status], verb, other.id);
 }
 
+static Error *put_in_queue(const Runner *runner, Session *session, Bytes code, const Value *frozen,
+                           const RunOptions *options, const Secrets *secrets) {
+    session->runner = "";
+    Journal journal = journal_of_outsider(runner->store, runner->host, session);
+    journal.secrets = secrets;
+    journal.pending.code = code;
+    journal_move(&journal, MOVE_QUEUE);
+    journal_event(&journal, "session.queued");
+    journal_put(&journal, RECORD_PLAN, "", frozen);
+    put_request(&journal, options);
+    if (options->prompt)
+        turns_add(&journal, NULL, options->prompt);
+    Error *error = journal_commit(&journal);
+    arena_free(&journal.arena);
+    *session = error ? *session : journal.committed;
+    return error;
+}
+
 static Error *start_as(Tenure *tenure, const char *id) {
     Store *store = tenure->runner->store;
     bool claimed = false;
@@ -251,6 +294,13 @@ static Error *start_as(Tenure *tenure, const char *id) {
         .project = tenure->plan->project,
     };
     freeze_code(tenure);
+    if (tenure->options.only_queues) {
+        TRY(put_in_queue(tenure->runner, &tenure->session, tenure->new_code,
+                         plan_freeze(tenure->plan, &tenure->arena), &tenure->options,
+                         &(Secrets){0}));
+        tenure->outcome->key = tenure->session.key;
+        return NULL;
+    }
     TRY(store->ops->claim(store, &tenure->session, &claimed));
     return run_and_let_go(tenure, RUN_START);
 }
@@ -278,18 +328,9 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
 Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
                        const char *prompt, const Secrets *secrets) {
     SCOPED_ARENA(scratch);
-    session->runner = "";
-    Journal journal = journal_of_outsider(runner->store, runner->host, session);
-    journal.secrets = secrets;
     TRY(runner->store->ops->check_room(runner->store));
-    journal_move(&journal, MOVE_QUEUE);
-    journal_event(&journal, "session.queued");
-    journal_put(&journal, RECORD_PLAN, "", frozen);
-    if (prompt)
-        turns_add(&journal, NULL, prompt);
-    Error *error = journal_commit(&journal);
-    arena_free(&journal.arena);
-    *session = journal.committed;
+    Error *error =
+        put_in_queue(runner, session, (Bytes){0}, frozen, &(RunOptions){.prompt = prompt}, secrets);
     return error_is(error, E_SESSION_EXISTS) ? explain_clash(runner, &scratch, session->id, error)
                                              : error;
 }

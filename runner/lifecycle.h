@@ -7,6 +7,7 @@
 #include "runner/run.h"
 
 typedef struct {
+    int64_t key;
     Status status;
     bool failed;
     int exit_status;

@@ -46,6 +46,18 @@ Error *output_log_append(OutputLog *log, Bytes bytes) {
                        (WriteOptions){.mode = PRIVATE_FILE, .append = true});
 }
 
+bool output_log_skip_to_last(OutputLog *log, int64_t most) {
+    SCOPED_ARENA(scratch);
+    FileInfo info = {0};
+    int64_t last = last_part(log);
+    log->host->ops->stat(log->host, part_path(log, &scratch, last), true, &info);
+    if ((last - log->part) * OUTPUT_LOG_PART + info.size - log->size <= most)
+        return false;
+    log->part = last;
+    log->size = MAX(info.size - most, 0);
+    return true;
+}
+
 Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut) {
     SCOPED_ARENA(scratch);
     int64_t last = last_part(log);

@@ -22,4 +22,7 @@ MUST_CHECK Error *output_log_read(const OutputLog *log, Buffer *contents, bool *
 // The same for what has come since the last call with this `log`.
 MUST_CHECK Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut);
 
+// Has that go on with no more than `most` bytes. Returns whether any are passed over.
+bool output_log_skip_to_last(OutputLog *log, int64_t most);
+
 Strings output_log_names(Host *host, Arena *arena, const char *folder);

@@ -46,6 +46,33 @@ const Value *plan_freeze_child(const Plan *plan, Arena *arena, const char *chain
     return frozen;
 }
 
+const Value *plan_draft_to_value(const Draft *draft, Arena *arena) {
+    Value *value = value_object(arena), *overrides = value_array(arena);
+    EACH (override, &draft->overrides) {
+        Value *item = value_object(arena);
+        value_add_string(item, "source", override->source);
+        value_add_string(item, "plug", override->plug);
+        value_add_string(item, "input", override->input);
+        value_add_string(item, "text", override->text);
+        value_add(item, "value", override->value);
+        value_push(overrides, item);
+    }
+    value_add_string(value, "project", draft->project);
+    value_add(value, "config", draft->config);
+    value_add(value, "overrides", overrides);
+    return value;
+}
+
+Draft plan_draft_of_value(const Value *value, Arena *arena) {
+    Draft draft = {value_get_text(value, "project"), value_get(value, "config")};
+    EACH_MEMBER (item, value_get(value, "overrides"))
+        PUSH(arena, &draft.overrides,
+             (Override){value_get_text(item->value, "source"), value_get_text(item->value, "plug"),
+                        value_get_text(item->value, "input"), value_get_text(item->value, "text"),
+                        value_get(item->value, "value")});
+    return draft;
+}
+
 void plan_load_adapter(Plan *plan, Arena *arena, Loader *loader) {
     const char *protocol = value_get_text(plan->agent, "protocol");
     Error *error = protocol ? loader->load_adapter(loader, protocol, plan->project, &plan->bundle,

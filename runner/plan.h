@@ -43,7 +43,8 @@ typedef struct Plan {
     LIST(struct Plan *) checked_chains; // the same, loaded; only after `plan_check`
     bool fresh;
     Millis grace;
-    Millis deadline; // after the session was made; 0 for none
+    Millis deadline;    // after the session was made; 0 for none
+    const Value *serve; // the config's settings for `plugrun serve`; not frozen
     Bundle bundle;
 } Plan;
 
@@ -68,6 +69,10 @@ extern const Schema plan_command_schema;
 // `inputs` is { ID: { INPUT: value } }, and `source` is where it came from.
 MUST_CHECK Error *plan_add_inputs(Draft *draft, Arena *arena, const char *source,
                                   const Value *inputs);
+
+// To hand a draft to another process.
+const Value *plan_draft_to_value(const Draft *draft, Arena *arena);
+Draft plan_draft_of_value(const Value *value, Arena *arena);
 
 // Loads the plugs from the disk. The plan is only of use if there is no problem.
 Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft);

@@ -40,10 +40,20 @@ static const Schema chain_fields[] = {
     {0},
 };
 
+static const Schema serve_fields[] = {
+    {"runs", PLUGRUN_INTEGER, .optional = true, .min = PLUGRUN_BOUND(1)},
+    {"warm", PLUGRUN_INTEGER, .optional = true, .min = PLUGRUN_BOUND(1), .max = PLUGRUN_BOUND(100)},
+    {"idle", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
+    {"forget", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
+    {"lease", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
+    {0},
+};
+
 static const Schema config_fields[] = {
     CHAIN_FIELDS,
     {"children", PLUGRUN_MAP, .optional = true,
      .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = chain_fields}},
+    {"serve", PLUGRUN_OBJECT, .optional = true, .fields = serve_fields},
     {"deadline", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
     {"grace", PLUGRUN_DURATION, .optional = true, .max = PLUGRUN_BOUND(HOUR)},
     {0},
@@ -246,6 +256,7 @@ Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const 
     const Value *config = conform(&check.conformer, &schema, draft->config, "");
     const Value *grace = value_get(config, "grace"), *chains = value_get(config, "children");
     plan->grace = grace ? value_integer(grace) : DEFAULT_GRACE;
+    plan->serve = value_get(config, "serve");
     plan->deadline = value_integer(value_get(config, "deadline"));
     check_chain(&check, host, loader, value_get(config, "plugs"), value_get(config, "agent"));
     plan->chains = value_count(chains) ? value_object(arena) : NULL;

@@ -236,7 +236,7 @@ typedef struct {
     plugrun_step_options step; // its timeout counts from when a worker takes it
     const char *id;            // its name as a step; by default the task's
     const plugrun_schema *input, *output;
-    const char *runtime; // that a worker must have
+    const char *runtime, *version; // that a worker must have
     int64_t queue_timeout;
 } plugrun_task_options;
 

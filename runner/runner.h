@@ -25,6 +25,8 @@ typedef struct {
     Strings skip;               // resume
     const char *const *command; // resume
     const char *prompt;         // start and resume
+    const char *fingerprint;    // start: of the request for it, to know that again
+    bool only_queues;           // start: another runner is to do the run
 } RunOptions;
 
 // Gives the session's next run a runner of its own, unless there has been another run since
@@ -45,6 +47,7 @@ typedef struct {
     Launcher *launcher;  // NULL if there can be no child sessions
     const char *program; // plugrun itself, for an agent to start
     int64_t most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for any
+    bool is_served;      // `plugrun serve` sees to it after a crash
     bool never_parks;    // nobody would wake it
     bool detached;       // nobody is at its standard streams
 } Runner;

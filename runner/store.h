@@ -45,6 +45,15 @@ typedef struct {
     LIST(Record) records;
 } Changes;
 
+// Sessions that have not ended come by id, and the others newest first.
+typedef struct {
+    const char *project;
+    bool ended;
+    const char *after_id; // "" for the first page
+    int64_t after_key;    // for those that have ended; 0 for the first page
+    int64_t limit;
+} Paging;
+
 typedef struct Store Store;
 typedef Error *EventReader(void *context, const Event *event);
 
@@ -59,6 +68,7 @@ typedef struct {
     Error *(*find)(Store *, Arena *, const char *id, Session *latest);
     Error *(*get)(Store *, Arena *, int64_t key, Session *session);
     Error *(*list)(Store *, Arena *, bool ended_too, Sessions *sessions);
+    Error *(*page)(Store *, Arena *, const Paging *paging, Sessions *sessions);
     Error *(*record)(Store *, Arena *, int64_t key, const char *kind, const char *name,
                      const Value **value);
     Error *(*records)(Store *, Arena *, int64_t key, const char *kind, const Value **by_name);
@@ -87,6 +97,7 @@ enum { SHARED_RECORDS = -1 };
 // The kinds of record.
 #define RECORD_RESERVATION "reservation" // by its name
 #define RECORD_PLAN "plan"
+#define RECORD_REQUEST "request" // over HTTP: its fingerprint, and "options"
 #define RECORD_RUN "run"         // by number
 #define RECORD_PLUG "plug"       // by plug id
 #define RECORD_PROCESS "process" // by identity

@@ -18,6 +18,14 @@ Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *se
                      text_suggest(arena, id, ids.items));
 }
 
+Error *view_find_in(const Runner *runner, Arena *arena, const char *project, const char *id,
+                    Session *session) {
+    TRY(runner->store->ops->find(runner->store, arena, id, session));
+    return text_equal(session->project, project)
+               ? NULL
+               : error_new(E_NO_SESSION, "there is no session \"%s\"", id);
+}
+
 // A runner writes its last row before it lets go. So a row that is unchanged after nobody was
 // found holding it has no runner.
 Error *view_refresh(const Runner *runner, Arena *arena, Session *session) {

@@ -6,6 +6,10 @@
 // The session that has this id, or had it last.
 MUST_CHECK Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *session);
 
+// The same, but only among a project's sessions, and with no search for what was meant.
+MUST_CHECK Error *view_find_in(const Runner *runner, Arena *arena, const char *project,
+                               const char *id, Session *session);
+
 // Corrects a row whose runner has died: its status becomes crashed, and `pid` 0 unless one lives.
 MUST_CHECK Error *view_refresh(const Runner *runner, Arena *arena, Session *session);
 

@@ -27,7 +27,7 @@ need_packages() {
 # shellcheck disable=SC2034
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
   libuv1-dev libcjson-dev liblua5.4-dev libsqlite3-dev libsodium-dev libcurl4-openssl-dev
-  libvterm-dev)
+  libvterm-dev libmicrohttpd-dev)
 
 # Configures and builds in the folder $1, with the CMake options that follow.
 build_in() {
@@ -50,11 +50,11 @@ need_npm_packages() {
   cp "$from/package.json" "$into/package.json.installed"
 }
 
-# Installs the conda-forge package $2 into the folder $1, once.
+# Installs the conda-forge packages that follow into the folder $1, once.
 need_conda_package() {
   [[ -d $1/bin ]] && return
-  say "Installing $2"
-  micromamba create -q -y -p "$PWD/$1" -c conda-forge "$2"
+  say "Installing ${*:2}"
+  micromamba create -q -y -p "$PWD/$1" -c conda-forge "${@:2}"
 }
 
 # Runs a command in a PID namespace where one can be made, so that no mistake in clean-up can

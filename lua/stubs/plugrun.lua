@@ -81,6 +81,7 @@ local plugrun = {}
 ---@field input? plugrun.Schema
 ---@field output? plugrun.Schema
 ---@field runtime? string that a worker must have
+---@field version? string likewise
 ---@field queueTimeout? plugrun.Duration for a worker to take it
 
 ---Its functions are called with a dot, and only while its hook runs.

@@ -18,6 +18,7 @@ void tasks_add_news(Journal *journal, const TaskNews *news) {
         journal_event(journal, news->result || news->error ? "task.answered" : "task.taken");
     value_add_string(event, "key", news->key);
     value_add_number(event, "attempt", (double)news->attempt);
+    value_add(event, "failed", news->error ? value_boolean(true) : NULL);
     Value *contents = value_shallow_copy(arena, event);
     value_add(contents, "result", value_copy(arena, news->result));
     value_add(contents, "error", value_copy(arena, news->error));
@@ -38,7 +39,11 @@ static Millis after(Millis time, Millis timeout) {
     return timeout > 0 ? time + timeout : NEVER;
 }
 
-static Error *enqueue(Step *step, const Task *task) {
+static Millis due_of(const Step *step) {
+    return value_get(step->record, "due") ? step_number(step, "due") : NEVER;
+}
+
+static Error *enqueue(Step *step, const Task *task, Wait *wait) {
     Ctx *ctx = step->ctx;
     Run *run = ctx->run;
     Value *entry = value_object(&run->journal.arena);
@@ -49,11 +54,14 @@ static Error *enqueue(Step *step, const Task *task) {
     value_add_number(entry, "session", (double)run->journal.session.key);
     value_add_string(entry, "name", task->name);
     value_add(entry, "input", task->input);
+    value_add_number(entry, "time", (double)host_now(run->host));
+    value_add_string(entry, "version", task->options.version);
     value_add_string(entry, "runtime", task->options.runtime);
     value_add_number(entry, "attempt", (double)step_number(step, "attempts"));
     journal_put_twice(&run->journal, RECORD_TASK, step->key, entry);
     entry_set_flag(ctx->entry, &ctx->entry->has_tasks, true);
-    return run_commit_durably(run);
+    wait->due = due_of(step);
+    return waiting_announce(ctx, wait);
 }
 
 // A mock is a worker that is always at hand.
@@ -71,7 +79,12 @@ static Error *offer_to_mock(Step *step, const Task *task) {
     TaskNews news = {step->key, step_number(step, "attempts")};
     if (!mock || text_equal(value_get_text(mock, "hangs"), "queued"))
         return NULL;
-    if (!value_get(mock, "hangs") && !(news.error = value_get(mock, "fails")))
+
+    tasks_add_news(&run->journal, &news);
+    TRY(run_commit(run));
+    if (value_get(mock, "hangs"))
+        return NULL;
+    if (!(news.error = value_get(mock, "fails")))
         news.result = value_get(mock, "returns") ? value_get(mock, "returns") : value_null();
     tasks_add_news(&run->journal, &news);
     return run_commit(run);
@@ -141,13 +154,13 @@ static Error *await_worker(Step *step, const Task *task, Wait *wait, const Value
     TRY(read_mail(step, task, result, &ends)); // a late success spares the next attempt
     if (ends)
         return NULL;
-    TRY(step_is(step, "running") ? NULL : enqueue(step, task));
+    TRY(step_is(step, "running") ? NULL : enqueue(step, task, wait));
     TRY(offer_to_mock(step, task));
     for (;;) {
         TRY(read_mail(step, task, result, &ends));
         if (ends)
             return NULL;
-        wait->due = value_get(step->record, "due") ? step_number(step, "due") : NEVER;
+        wait->due = due_of(step);
         if (host_now(ctx->run->host) >= wait->due)
             return time_out(step, task);
         TRY(waiting_go_on(ctx, wait));

@@ -1,5 +1,5 @@
 // Steps that an outside worker does. The queue is the store's shared records of the kind "task", by
-// key: { session, name, input, runtime, attempt }. Workers' word comes back as mail.
+// key: { session, name, version, input, runtime, attempt, time }. Workers' word comes back as mail.
 #pragma once
 
 #include "runner/run.h"

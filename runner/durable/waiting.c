@@ -7,8 +7,16 @@
 
 #include <sys/param.h>
 
-static void announce(Ctx *ctx, Wait *wait, bool parks) {
+// A teardown has to finish, so it waits where it is.
+static bool will_park(const Run *run, const Wait *wait) {
+    return wait->parks && run->kind != RUN_TEARDOWN && !run->runner->never_parks;
+}
+
+Error *waiting_announce(Ctx *ctx, Wait *wait) {
     Run *run = ctx->run;
+    bool parks = will_park(run, wait);
+    if (wait->announced == wait->due)
+        return NULL;
     Value *record = value_object(&run->journal.arena), *event = ctx_event(ctx, "wait.started");
     Millis wake_at = MIN(wait->due, run_deadline(run));
     value_add_string(event, "kind", wait->kind);
@@ -24,6 +32,7 @@ static void announce(Ctx *ctx, Wait *wait, bool parks) {
         value_add_number(record, "due", (double)wake_at);
     journal_put(&run->journal, RECORD_DURABLE, "waiting", record);
     wait->announced = wait->due;
+    return run_commit_durably(run); // with its deadline
 }
 
 Error *waiting_leave(Ctx *ctx, Leaving how) {
@@ -32,16 +41,11 @@ Error *waiting_leave(Ctx *ctx, Leaving how) {
     return error_copy(ctx->abort);
 }
 
-// A teardown has to finish, so it waits where it is.
 Error *waiting_go_on(Ctx *ctx, Wait *wait) {
     Run *run = ctx->run;
-    bool parks = wait->parks && run->kind != RUN_TEARDOWN && !run->runner->never_parks;
     TRY(hook_check_long(ctx));
-    if (wait->announced != wait->due) {
-        announce(ctx, wait, parks);
-        TRY(run_commit_durably(run)); // with its deadline
-    }
-    if (parks)
+    TRY(waiting_announce(ctx, wait));
+    if (will_park(run, wait))
         return waiting_leave(ctx, LEAVING_PARKED);
     if (wait->due == NEVER && !run->runner->launcher)
         return error_new(

@@ -15,6 +15,7 @@ typedef struct {
 // For a caller that has just looked, and has to wait on. If it parks, this fails, as will all the
 // hook's calls from now on.
 MUST_CHECK Error *waiting_go_on(Ctx *ctx, Wait *wait);
+MUST_CHECK Error *waiting_announce(Ctx *ctx, Wait *wait); // its first half
 void waiting_end(Ctx *ctx, Wait *wait);
 
 // Makes the hook leave, and the run pause as `waiting`.

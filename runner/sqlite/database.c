@@ -21,6 +21,8 @@ enum {
     PAGE_SIZE = 2048,
     // The first process to open the store reads the whole log, so it is kept short.
     CHECKPOINT_SIZE = 256 * 1024,
+    LASTING_CHECKPOINT_SIZE = 4 * 1024 * 1024, // while it is kept open, nobody is the first
+    LASTING_CACHE_PAGES = 128,                 // any other process's write empties it anyway
     // Given back piece by piece when the disk is full, so that the run which filled it and the
     // teardown which makes room can both be journalled.
     RESERVE_PIECES = 8,
@@ -119,7 +121,8 @@ static Error *roll_back_if(Database *database, Error *error) {
 // Only the next write starts the log afresh, and only in a process that has seen the checkpoint.
 // So it comes before a write, not after one.
 static Error *attempt(Database *database, const Work *work) {
-    if (database->frames * PAGE_SIZE >= CHECKPOINT_SIZE)
+    if (database->frames * PAGE_SIZE >=
+        (database->stays_open ? LASTING_CHECKPOINT_SIZE : CHECKPOINT_SIZE))
         sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
                                   NULL);
     TRY(database_run(database, "begin", ""));
@@ -266,6 +269,13 @@ Error *database_open(Database *database, Host *host, Host *disk, const char *pat
     sqlite3_wal_hook(database->connection, note_log_size, &database->frames);
     TRY(check_format(database));
     return execute(database, "PRAGMA synchronous = NORMAL; PRAGMA journal_size_limit = 1048576");
+}
+
+Error *database_keep_open(Database *database) {
+    database->stays_open = true;
+    return execute(database, arena_printf(&database->arena,
+                                          "PRAGMA cache_size = %d; PRAGMA journal_size_limit = %d",
+                                          LASTING_CACHE_PAGES, 2 * LASTING_CHECKPOINT_SIZE));
 }
 
 Error *database_empty(Database *database, Host *host) {

@@ -20,11 +20,13 @@ typedef struct {
     const char *path, *lock_path, *reserve_path;
     sqlite3 *connection;
     LIST(Prepared) prepared;
+    bool stays_open;
     int frames; // in the log, as of our last commit
 } Database;
 
 MUST_CHECK Error *database_open(Database *database, Host *host, Host *disk, const char *path);
 void database_close(Database *database);
+MUST_CHECK Error *database_keep_open(Database *database);
 MUST_CHECK Error *database_empty(Database *database, Host *host); // one in memory, for another host
 
 // Calls `run` in a write transaction.

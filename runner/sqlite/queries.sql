@@ -17,6 +17,10 @@ SELECT * FROM sessions WHERE key = ?1;
 SELECT * FROM sessions WHERE ended = 0 ORDER BY id;
 -- name: all_sessions
 SELECT * FROM sessions ORDER BY key;
+-- name: live_page
+SELECT * FROM sessions WHERE ended = 0 AND id > ?2 AND project = ?1 ORDER BY id LIMIT ?3;
+-- name: ended_page
+SELECT * FROM sessions WHERE key < ?2 AND +ended = 1 AND project = ?1 ORDER BY key DESC LIMIT ?3;
 -- name: last_event
 SELECT max(seq) FROM events WHERE session = ?1;
 -- name: insert_event

@@ -88,6 +88,16 @@ static Error *list(Store *store, Arena *arena, bool ended_too, Sessions *session
                           read_listed, &(Reading){arena, sessions}, "");
 }
 
+static Error *page(Store *store, Arena *arena, const Paging *paging, Sessions *sessions) {
+    Reading reading = {arena, sessions};
+    if (!paging->ended)
+        return database_query(database_of(store), "live_page", read_listed, &reading, "tti",
+                              paging->project, paging->after_id, paging->limit);
+    return database_query(database_of(store), "ended_page", read_listed, &reading, "tii",
+                          paging->project, paging->after_key ? paging->after_key : INT64_MAX,
+                          paging->limit);
+}
+
 static Error *read_value(void *context, sqlite3_stmt *row) {
     return json_in(row, 0, ((Reading *)context)->arena, ((Reading *)context)->result);
 }
@@ -294,6 +304,7 @@ static Error *open_store(Host *host, Host *disk, const char *path, Store **store
         .find = find,
         .get = get,
         .list = list,
+        .page = page,
         .record = record,
         .records = records,
         .first_record = first_record,
@@ -321,6 +332,10 @@ Error *sqlite_store_open(Host *host, const char *path, Store **store) {
 
 Error *sqlite_store_open_for_test(Host *host, const char *path, Store **store) {
     return open_store(host, path ? real_host() : NULL, path ? path : ":memory:", store);
+}
+
+Error *sqlite_store_keep_open(Store *store) {
+    return database_keep_open(database_of(store));
 }
 
 Error *sqlite_store_empty(Store *store, Host *host) {

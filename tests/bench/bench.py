@@ -10,21 +10,11 @@ from pathlib import Path
 
 from agents import flood, idle, steer
 from durable import durable
-from measure import PEERS, PLUGRUN, REPO, Command, Report, medians
+from measure import PEERS, PLUGRUN, REPO, Command, Report, medians, multiply_session, project
+from serving import endurance, resting, serve
 from worktree import worktree
 
 GIGABYTE = 1 << 30
-
-
-def project(folder, plugs=3):
-    """Each plug is a Lua file of its own that makes root/PLUG/ID, and removes it at teardown."""
-    folder.mkdir(exist_ok=True)
-    names = "abc"[:plugs] if plugs <= 3 else [f"p{n}" for n in range(plugs)]
-    for name in names:
-        shutil.copy(REPO / "examples/scratch/scratch.lua", folder / f"{name}.lua")
-    links = [f'{{ use = "./{n}.lua", id = "{n}", with = {{ root = "root/{n}" }} }},' for n in names]
-    (folder / "plugrun.lua").write_text("return { plugs = {\n" + "\n".join(links) + "\n} }\n")
-    return folder
 
 
 def lifecycle_of(runner):
@@ -63,26 +53,6 @@ def lifecycle(folder, report):
     report.figure("peak memory of Node", commands[1].peak_mib(), "MiB")
     syncs = sum(commands[0].syncs() for _ in range(30))
     report.figure("syncs a run", syncs / 90, "", at_most=4)
-
-
-def multiply_session(store, count):
-    """Copies the store's one ended session, with its events and records."""
-    database = sqlite3.connect(store)
-    database.executescript(
-        f"""
-        CREATE TEMP TABLE copies AS WITH RECURSIVE n(n) AS
-            (SELECT 2 UNION ALL SELECT n + 1 FROM n WHERE n < {count}) SELECT n FROM n;
-        INSERT INTO sessions SELECT n, hex(randomblob(12)), hex(randomblob(5)), project, code,
-            status, run, runner, pid, created, updated, ended, parent
-            FROM copies, sessions WHERE key = 1;
-        INSERT INTO events SELECT n, seq, time, run, type, data FROM copies CROSS JOIN events
-            WHERE session = 1;
-        INSERT INTO records SELECT n, kind, name, value FROM copies CROSS JOIN records
-            WHERE session = 1;
-        """
-    )
-    database.close()
-    os.sync()
 
 
 def history(folder, report):
@@ -209,7 +179,21 @@ def specs(folder, report):
 def main():
     benchmarks = {
         each.__name__: each
-        for each in (lifecycle, history, chain, relay, specs, worktree, idle, flood, steer, durable)
+        for each in (
+            lifecycle,
+            history,
+            chain,
+            relay,
+            specs,
+            worktree,
+            idle,
+            flood,
+            steer,
+            durable,
+            serve,
+            resting,
+            endurance,
+        )
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)
     if unknown:

@@ -1,18 +1,11 @@
 """Simulated sessions and real steps, beside DBOS on a PostgreSQL of its own."""
 
-import contextlib
-import glob
-import json
-import os
 import shutil
-import socket
-import subprocess
-import tempfile
 
-from measure import ENV, PEERS, PLUGRUN, REPO, Command, medians
+from engines import dbos, dbos_step
+from measure import PLUGRUN, REPO, Command, medians
 
-NOBODY = 65534
-LIFECYCLES, STEPS = 200, 2000
+STEPS = 2000
 
 SIMULATIONS = """
 local testing, scratch, plugs = require("plugrun.testing"), require("scratch"), {}
@@ -35,39 +28,6 @@ end })
 """
 
 
-@contextlib.contextmanager
-def postgres(folder):
-    """With its default durability, on the same disk."""
-    binaries = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    with tempfile.TemporaryDirectory(dir="/var/tmp") as data:
-        options = {"cwd": data, "check": True, "stdout": subprocess.DEVNULL}
-        if os.geteuid() == 0:  # which PostgreSQL refuses to be
-            os.chown(data, NOBODY, NOBODY)
-            options["user"] = NOBODY
-        if os.stat(data).st_dev != os.stat(folder).st_dev:
-            print("  PostgreSQL's data, in /var/tmp, is on another disk than plugrun's")
-        subprocess.run([f"{binaries}/initdb", "-U", "admin", "-A", "trust", "d"], **options)
-        control = [f"{binaries}/pg_ctl", "-D", "d", "-l", "log"]
-        subprocess.run([*control, "-o", f"-h 127.0.0.1 -p {port} -k ''", "start"], **options)
-        try:
-            yield f"postgresql://admin@127.0.0.1:{port}/bench"
-        finally:
-            subprocess.run([*control, "-m", "immediate", "stop"], **options)
-
-
-def dbos(folder):
-    """Milliseconds for a lifecycle and for a step, in a process that is warm."""
-    (folder / "node_modules").symlink_to(PEERS / "node_modules")
-    shutil.copy(REPO / "tests/bench/peers/dbos.js", folder / "dbos.mjs")
-    with postgres(folder) as url:
-        words = ["node", "--no-deprecation", "dbos.mjs", url, str(LIFECYCLES), str(STEPS)]
-        output = subprocess.check_output(words, cwd=folder, env=ENV)
-    lifecycles, steps = json.loads(output.splitlines()[-1])
-    return lifecycles / LIFECYCLES, steps / STEPS
-
-
 def stepping(folder, count, *words, act=""):
     name = f"steps{count}{'acting' if act else ''}"
     (folder / f"{name}.lua").write_text(COUNTER.replace("COUNT", str(count)).replace("ACT", act))
@@ -77,7 +37,7 @@ def stepping(folder, count, *words, act=""):
 
 def durable(folder, report):
     """Simulated lifecycles of three plugs, and real steps one after another"""
-    their_lifecycle, their_step = dbos(folder)
+    their_lifecycle, their_step = 1000 / dbos(folder)[0], dbos_step(folder, STEPS)
     shutil.copy(REPO / "examples/scratch/scratch.lua", folder)
     (folder / "many_spec.lua").write_text(SIMULATIONS.replace("COUNT", "2000"))
     [many] = medians([Command(folder, [PLUGRUN, "test", "many_spec.lua"])], rounds=5)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import sqlite3
 import statistics
 import subprocess
 import time
@@ -65,6 +66,37 @@ def medians(commands, rounds, burst=1):
         for command, times in zip(commands, samples):
             times.extend(command.time() for _ in range(burst))
     return [statistics.median(times) for times in samples]
+
+
+def project(folder, plugs=3):
+    """Each plug is a Lua file of its own that makes root/PLUG/ID, and removes it at teardown."""
+    folder.mkdir(exist_ok=True)
+    names = "abc"[:plugs] if plugs <= 3 else [f"p{n}" for n in range(plugs)]
+    for name in names:
+        shutil.copy(REPO / "examples/scratch/scratch.lua", folder / f"{name}.lua")
+    links = [f'{{ use = "./{n}.lua", id = "{n}", with = {{ root = "root/{n}" }} }},' for n in names]
+    (folder / "plugrun.lua").write_text("return { plugs = {\n" + "\n".join(links) + "\n} }\n")
+    return folder
+
+
+def multiply_session(store, count):
+    """Copies the store's one ended session, with its events and records."""
+    database = sqlite3.connect(store)
+    database.executescript(
+        f"""
+        CREATE TEMP TABLE copies AS WITH RECURSIVE n(n) AS
+            (SELECT 2 UNION ALL SELECT n + 1 FROM n WHERE n < {count}) SELECT n FROM n;
+        INSERT INTO sessions SELECT n, hex(randomblob(12)), hex(randomblob(5)), project, code,
+            status, run, runner, pid, created, updated, ended, parent
+            FROM copies, sessions WHERE key = 1;
+        INSERT INTO events SELECT n, seq, time, run, type, data FROM copies CROSS JOIN events
+            WHERE session = 1;
+        INSERT INTO records SELECT n, kind, name, value FROM copies CROSS JOIN records
+            WHERE session = 1;
+        """
+    )
+    database.close()
+    os.sync()
 
 
 class Report:

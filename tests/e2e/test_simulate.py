@@ -6,7 +6,7 @@ import shutil
 from harness import BUILD, REPO, use
 from workspace import GitCase, Postgres
 
-GENERATED = {"seq", "time", "pid", "until", "conversation", "text"}
+GENERATED = {"seq", "time", "pid", "until", "conversation", "text", "key"}
 
 
 def outline(events):
@@ -116,6 +116,17 @@ class SameAsReal(GitCase):
         self.copy("approval")
         shutil.copytree(REPO / "examples/machine", self.top / "machine")
         self.compare("--signal", 'approval={"approved": true}', after_start=approve)
+
+    def test_workers(self):
+        self.copy("workers")
+        self.config(use("./shout.lua"))
+        server = self.spawn("serve", "--json", "--listen", "127.0.0.1:0")
+        place = json.loads(server.stdout.readline())
+        env = {"PLUGRUN_WORKER_TOKEN": place["workerToken"]}
+        worker = self.spawn("worker.py", place["url"], program="python3", env=env)
+        self.addCleanup(worker.kill)
+        self.addCleanup(server.terminate)
+        self.compare()
 
     def test_web(self):
         self.copy("web")
