@@ -12,14 +12,18 @@ typedef struct {
     plugrun_task_options options;
 } Task;
 
-void tasks_add_news(Journal *journal, const TaskNews *news) {
-    Arena *arena = &journal->arena;
+static const Value *tell_journal(Journal *journal, const TaskNews *news) {
     Value *event =
         journal_event(journal, news->result || news->error ? "task.answered" : "task.taken");
     value_add_string(event, "key", news->key);
     value_add_number(event, "attempt", (double)news->attempt);
     value_add(event, "failed", news->error ? value_boolean(true) : NULL);
-    Value *contents = value_shallow_copy(arena, event);
+    return event;
+}
+
+void tasks_add_news(Journal *journal, const TaskNews *news) {
+    Arena *arena = &journal->arena;
+    Value *contents = value_shallow_copy(arena, tell_journal(journal, news));
     value_add(contents, "result", value_copy(arena, news->result));
     value_add(contents, "error", value_copy(arena, news->error));
     mail_add(journal, mail_task_box(arena, news->key), contents);
@@ -80,10 +84,12 @@ static Error *offer_to_mock(Step *step, const Task *task) {
     if (!mock || text_equal(value_get_text(mock, "hangs"), "queued"))
         return NULL;
 
-    tasks_add_news(&run->journal, &news);
-    TRY(run_commit(run));
-    if (value_get(mock, "hangs"))
-        return NULL;
+    if (value_get(mock, "hangs")) {
+        tasks_add_news(&run->journal, &news);
+        return run_commit(run);
+    }
+    tell_journal(&run->journal,
+                 &news); // taken and answered at once, so that no crash comes between
     if (!(news.error = value_get(mock, "fails")))
         news.result = value_get(mock, "returns") ? value_get(mock, "returns") : value_null();
     tasks_add_news(&run->journal, &news);

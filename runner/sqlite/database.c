@@ -92,13 +92,15 @@ static Error *lock(Database *database, LockAction action) {
                         database->lock_path);
 }
 
-static const char *reserve_piece(Database *database, int number) {
-    return arena_printf(&database->arena, "%s/%d", database->reserve_path, number);
+static const char *reserve_piece(const Database *database, Arena *arena, int number) {
+    return arena_printf(arena, "%s/%d", database->reserve_path, number);
 }
 
 static void spend_reserve(Database *database) {
+    SCOPED_ARENA(scratch);
     for (int i = 0; i < RESERVE_PIECES; i++)
-        if (!error_dropped(files_remove(database->disk, reserve_piece(database, i), false, false)))
+        if (!error_dropped(
+                files_remove(database->disk, reserve_piece(database, &scratch, i), false, false)))
             return;
 }
 
@@ -218,7 +220,7 @@ static Error *check_format(Database *database) {
 static Error *restore_piece(Database *database, int number) {
     SCOPED_ARENA(scratch);
     Host *host = database->disk;
-    const char *path = reserve_piece(database, number);
+    const char *path = reserve_piece(database, &scratch, number);
     FileInfo info;
     if (host->ops->stat(host, path, false, &info) == 0 && info.size == RESERVE_PIECE_SIZE)
         return NULL;

@@ -100,7 +100,7 @@ class Api(ServedCase):
         body = """trace(tostring(string.mark), ctx.host.env.get('PLUGRUN_TOKEN') or 'none', tostring(ctx.holdsSecret('hunter2hunter2')))
             string.mark = ctx.secret('hunter2hunter2'); next()"""
         agent = {
-            "command": ["sh", "-c", "env | grep TOKEN; ls /proc/$$/fd | wc -l; sleep 1000 &"],
+            "command": ["sh", "-c", "env | grep TOKEN; ls /proc/self/fd; sleep 1000 &"],
             "terminal": False,
         }
         self.config(use(self.plug("p", body)), agent=agent, serve={"warm": 1})
