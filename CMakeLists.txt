@@ -53,6 +53,7 @@ use_library(sqlite sqlite3)
 use_library(lua "lua5.4;lua-5.4;lua>=5.4")
 use_library(curl libcurl) # only for its header: it is loaded when it is needed
 use_library(mhd libmicrohttpd) # likewise
+use_library(pq libpq) # likewise
 set(system_libraries m Threads::Threads ${CMAKE_DL_LIBS})
 set(shared_libraries ${cjson_SHARED} ${sodium_SHARED} ${uv_SHARED} ${vterm_SHARED}
                      ${system_libraries})
@@ -88,6 +89,9 @@ add_folder(host)
 add_folder(runner)
 add_folder(runner/agent runner/agent/*.json)
 add_folder(runner/durable)
+add_folder(runner/cluster runner/cluster/*.json)
+add_folder(runner/sql)
+add_folder(runner/postgres runner/postgres/*.sql)
 add_folder(runner/sqlite runner/sqlite/*.sql)
 add_folder(lua)
 add_folder(plugs plugs/*.lua plugs/*/*.lua)
@@ -99,14 +103,14 @@ add_folder(testing/spec testing/spec/*.lua)
 add_folder(server server/*.json server/page/*)
 add_folder(cli cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
 set(c_kit_code base_code host_code runner_code runner_agent_code runner_durable_code
-               testing_code)
-set(lua_kit_code ${c_kit_code} runner_sqlite_code lua_code plugs_code testing_lua_code
-                 testing_stage_code testing_simulator_code)
+               runner_cluster_code testing_code)
+set(lua_kit_code ${c_kit_code} runner_sql_code runner_sqlite_code lua_code plugs_code
+                 testing_lua_code testing_stage_code testing_simulator_code)
 
 # C plugs find the public functions in the executable.
 add_executable(plugrun)
-target_link_libraries(plugrun ${lua_kit_code} testing_spec_code server_code cli_code
-                      ${preferred_libraries})
+target_link_libraries(plugrun ${lua_kit_code} runner_postgres_code testing_spec_code server_code
+                      cli_code ${preferred_libraries})
 target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cmake/exports.list)
 
 # libplugrun.so, for tests in C.

@@ -82,9 +82,10 @@ static const struct {
     const char *const *codes;
 } usual_kinds[] = {
     {KIND_INFRASTRUCTURE,
-     (const char *const[]){E_TIMEOUT, E_NETWORK, E_STORE, E_CRASHED, "HTTP_408", "HTTP_429",
-                           "HTTP_5", "EAGAIN", "EBUSY", "ECONN", "EHOSTUNREACH", "EIO", "EMFILE",
-                           "ENETUNREACH", "ENOMEM", "ENOSPC", "ETIMEDOUT", NULL}},
+     (const char *const[]){E_TIMEOUT,     E_NETWORK,  E_STORE,        E_CRASHED,   E_NOMAD,
+                           E_UNREACHABLE, "HTTP_408", "HTTP_429",     "HTTP_5",    "EAGAIN",
+                           "EBUSY",       "ECONN",    "EHOSTUNREACH", "EIO",       "EMFILE",
+                           "ENETUNREACH", "ENOMEM",   "ENOSPC",       "ETIMEDOUT", NULL}},
     {KIND_CAPABILITY,
      (const char *const[]){E_AGENT_NOT_FOUND, E_AGENT_NOT_RUNNABLE, E_NOT_LOGGED_IN, NULL}},
     {KIND_AGENT, (const char *const[]){"AGENT_", E_CHILD_BLOCKED, NULL}},

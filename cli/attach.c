@@ -1,6 +1,7 @@
 #include "cli/cli.h"
 #include "host/files.h"
 #include "host/relay.h"
+#include "runner/cluster/reach.h"
 
 #include <unistd.h>
 
@@ -8,6 +9,7 @@ static Error *attach(Cli *cli) {
     Session session;
     bool left = false;
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
+    TRY(reach_check_here(&cli->runner, &session));
     const char *id = session.id,
                *socket = runner_socket(&cli->runner, &cli->arena, &session, SOCKET_TERMINAL);
     if (!session.pid)

@@ -8,9 +8,11 @@
 
 enum { AT_ONCE = 8 };
 
-static const Value *live_workspace(const Value *description) {
-    return text_equal(value_get_text(description, "status"), "ended") ? NULL
-                                                                      : view_workspace(description);
+static const Value *live_workspace(const Cli *cli, const Value *description) {
+    Session session = {.node = value_get_text(description, "node")};
+    bool is_live = !text_equal(value_get_text(description, "status"), "ended");
+    return is_live && session_is_here(cli->runner.store, &session) ? view_workspace(description)
+                                                                   : NULL;
 }
 
 // Without taking git's lock, which the agent may need at this very moment.
@@ -35,8 +37,8 @@ static const char *judge(Cli *cli, const Value *workspace, GitCall *call) {
 void changes_add(Cli *cli, Value **descriptions, size_t count) {
     GitCall calls[AT_ONCE];
     for (size_t i = 0; i < count + AT_ONCE; i++) {
-        const Value *due = i >= AT_ONCE ? live_workspace(descriptions[i - AT_ONCE]) : NULL;
-        const Value *next = i < count ? live_workspace(descriptions[i]) : NULL;
+        const Value *due = i >= AT_ONCE ? live_workspace(cli, descriptions[i - AT_ONCE]) : NULL;
+        const Value *next = i < count ? live_workspace(cli, descriptions[i]) : NULL;
         if (due)
             value_add(descriptions[i - AT_ONCE], "changes",
                       value_string(&cli->arena, judge(cli, due, &calls[i % AT_ONCE])));

@@ -7,6 +7,7 @@
 #include "host/files.h"
 #include "host/real.h"
 #include "runner/agent/turns.h"
+#include "runner/postgres/store.h"
 #include "runner/sqlite/store.h"
 #include "runner/view.h"
 
@@ -26,6 +27,7 @@ void cli_close(Cli *cli) {
     cli_close_store(cli);
     catalog_close(&cli->catalog);
     real_host_close();
+    arena_free(&cli->nomad_nodes.arena);
     arena_free(&cli->arena);
 }
 
@@ -118,24 +120,43 @@ void cli_open(Cli *cli) {
     cli->runner = (Runner){.host = host,
                            .loader = &cli->catalog.loader,
                            .observer = &cli->reporter.observer,
-                           .launcher = &process_launcher};
+                           .launcher = &process_launcher,
+                           .nomad_nodes = &cli->nomad_nodes};
     error_free(find_home(cli)); // opening the store says what is wrong
     cli->catalog.home = cli->runner.home;
 }
 
+Error *cli_open_store_at(Cli *cli, const char *place, Store **store, const char **file) {
+    Runner *runner = &cli->runner;
+    *file = NULL;
+    TRY(find_home(cli));
+    if (place)
+        TRY(files_make_folders(runner->host, runner->home, PRIVATE_FOLDER));
+    if (place && strstr(place, "://"))
+        return postgres_store_open(place, runner->home, runner->nomad_node, store);
+    if (place && (text_starts(place, "postgres:") || text_starts(place, "postgresql:") ||
+                  strstr(place, "password=")))
+        return error_new(E_USAGE, "a PostgreSQL store is a URL: postgres://USER@HOST/DATABASE");
+    TRY(cli_absolute(cli, place ? place : path_resolve(&cli->arena, runner->home, "store.db"),
+                     file));
+    return sqlite_store_open(runner->host, *file, store);
+}
+
 Error *cli_open_store(Cli *cli) {
     Runner *runner = &cli->runner;
-    if (runner->store)
-        return NULL;
-    TRY(find_home(cli));
-    const char *file = setting(cli, "PLUGRUN_STORE");
-    if (file && strstr(file, "://"))
-        return error_new(E_USAGE, "$PLUGRUN_STORE must be the path of a SQLite file, not a URL");
-    if (file)
-        TRY(files_make_folders(runner->host, runner->home, PRIVATE_FOLDER));
-    TRY(cli_absolute(cli, file ? file : path_resolve(&cli->arena, runner->home, "store.db"),
-                     &runner->store_file));
-    return sqlite_store_open(runner->host, runner->store_file, &runner->store);
+    return runner->store ? NULL
+                         : cli_open_store_at(cli, setting(cli, "PLUGRUN_STORE"), &runner->store,
+                                             &runner->store_file);
+}
+
+Error *cli_prepare_launched_run(Cli *cli) {
+    cli->runner.detached = true;
+    cli->runner.nomad_node = setting(cli, "PLUGRUN_NOMAD_NODE");
+    cli->reporter.detaches = DETACH_WHEN_BEGUN;
+    TRY(cli_prepare_run(cli));
+    TRY(cli_open_store(cli));
+    real_host_catch_signals();
+    return NULL;
 }
 
 Error *cli_find_session(Cli *cli, const char *id, Session *session) {

@@ -3,6 +3,7 @@
 
 #include "cli/reporter.h"
 #include "plugs/catalog.h"
+#include "runner/cluster/nomad.h"
 
 enum { EXIT_USAGE = 2 };
 
@@ -27,6 +28,7 @@ typedef struct {
 
     Catalog catalog;
     Reporter reporter;
+    NomadNodes nomad_nodes;
     Runner runner; // its store is NULL until `cli_open_store`
 } Cli;
 
@@ -44,7 +46,7 @@ extern const CliCommand start_command, resume_command, stop_command, teardown_co
     plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command,
     wait_command, attach_command, steer_command, message_command, interrupt_command,
     release_command, approve_command, deny_command, mcp_command, runner_command, signal_command,
-    simulate_command, serve_command, standby_command;
+    simulate_command, serve_command, standby_command, job_command, abandon_command, store_command;
 
 extern Launcher process_launcher;
 
@@ -63,6 +65,12 @@ MUST_CHECK Error *cli_text(Cli *cli, const char *given, const char **text);
 // For a command that is about to conduct a run, and has not opened the store: acts on --detach.
 MUST_CHECK Error *cli_prepare_run(Cli *cli);
 
+// The same for a runner that nobody has started by hand. It opens the store, and catches signals.
+MUST_CHECK Error *cli_prepare_launched_run(Cli *cli);
+
+#define HERE_OPTION \
+    { "here", NULL, "on its own node: in this process, and not as a Nomad job" }
+
 #define RUN_OPTIONS                                                                 \
     {"prompt", "TEXT", "what to ask the agent; - reads standard input"},            \
         {"detach", NULL, "return once it is set up, and let it go on by itself"}, { \
@@ -71,6 +79,8 @@ MUST_CHECK Error *cli_prepare_run(Cli *cli);
 
 MUST_CHECK Error *cli_absolute(Cli *cli, const char *path, const char **absolute);
 MUST_CHECK Error *cli_open_store(Cli *cli);
+// `place` is a URL or a path; `*file` gets the latter, and else NULL.
+MUST_CHECK Error *cli_open_store_at(Cli *cli, const char *place, Store **store, const char **file);
 void cli_close_store(Cli *cli);
 
 // Opens the store and finds the session, as it really is now.

@@ -28,7 +28,8 @@ const char *config_find_session_project(Cli *cli) {
     const char *project = config_find_project(cli), *here = NULL;
     Sessions live = {0};
     if (error_dropped(cli_absolute(cli, ".", &here)) ||
-        error_dropped(cli->runner.store->ops->list(cli->runner.store, &cli->arena, false, &live)))
+        error_dropped(
+            cli->runner.store->ops->list(cli->runner.store, &cli->arena, LIST_ONLY_HERE, &live)))
         return project;
     EACH (session, &live)
         if (text_equal(session->project, project))
@@ -106,6 +107,9 @@ static Error *add_command_line(Cli *cli, Draft *draft) {
     EACH (setting, &settings)
         TRY(add_setting(cli, *setting, draft));
     draft->command = cli->command;
+    if ((draft->on = cli_option(cli, "on")) && text_index(plan_places, draft->on) < 0)
+        return error_new(E_USAGE, "--on: there is no place \"%s\"%s", draft->on,
+                         text_suggest(&cli->arena, draft->on, plan_places));
     return error_context(value_check(value_of_strings(&cli->arena, cli->command)),
                          "the agent's command");
 }

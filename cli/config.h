@@ -5,6 +5,7 @@
 
 #define CONFIG_OPTIONS                                                       \
     {"config", "FILE", "the config, in place of the nearest plugrun.lua"},   \
+        {"on", "PLACE", "local or nomad, in place of the config's `on`"},    \
         {"set", "ID.INPUT=VALUE", "give a plug's input; may be repeated"}, { \
         "inputs", "FILE", "give inputs as JSON: { ID: { INPUT: value } }"    \
     }

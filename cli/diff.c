@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/git.h"
+#include "runner/cluster/reach.h"
 #include "runner/view.h"
 
 #include <errno.h>
@@ -59,6 +60,7 @@ static Error *diff(Cli *cli) {
     Session session;
     const Value *description = NULL;
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
+    TRY(reach_check_here(&cli->runner, &session));
     TRY(view_describe(&cli->runner, &cli->arena, &session, false, &description));
     const Value *workspace = view_workspace(description);
     if (!workspace)

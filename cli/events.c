@@ -45,7 +45,7 @@ static Error *print_event(void *context, const Event *event) {
     return NULL;
 }
 
-static Error *print_news(void *context) {
+static Error *print_news(void *context, const Session *session) {
     Reading *reading = context;
     Store *store = reading->cli->runner.store;
     return store->ops->events(store, reading->key, reading->seen, print_event, reading);
@@ -59,7 +59,7 @@ static Error *events(Cli *cli) {
                     "  SEQ  TIME                      RUN  TYPE             DETAILS"));
     Reading reading = {cli, session.key};
     if (!cli_flag(cli, "follow"))
-        return print_news(&reading);
+        return print_news(&reading, &session);
     return follow_run(cli, &session, (Following){print_news, &reading, NEVER, NEVER});
 }
 

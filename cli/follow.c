@@ -20,7 +20,7 @@ static Error *keep_up(Cli *cli, Follower *follower, Session *session, Following 
         SCOPED_ARENA(scratch);
         Session now = *session;
         TRY(follower_look(follower, &scratch, &now, &next_look));
-        TRY(following.print_news ? following.print_news(following.context) : NULL);
+        TRY(following.print_news ? following.print_news(following.context, &now) : NULL);
         TRY(error_system(fflush(stdout) ? errno : 0, "write to standard output"));
         session->pid = now.pid;
         session->status = now.status;

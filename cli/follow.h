@@ -7,7 +7,8 @@
     { "follow", NULL, "go on until the session has no runner" }
 
 typedef struct {
-    Error *(*print_news)(void *context); // called at once, on any news, and at the end; may be NULL
+    // Called at once, on any news, and at the end. May be NULL.
+    Error *(*print_news)(void *context, const Session *session);
     void *context;
     Millis timeout, interval; // between looks when there is no news; each may be NEVER
 } Following;

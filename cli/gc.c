@@ -43,7 +43,8 @@ static bool perform(Cli *cli, const Chore *chore) {
         return succeeded(cli, process_launcher.launch(&process_launcher, &chore->session,
                                                       RUN_RESUME, &(RunOptions){0}));
     if (chore->kind != CHORE_RECOVER)
-        return teardown_session(&(Teardown){cli, chore->session, .by_gc = true}, true);
+        return teardown_session(
+            &(Teardown){cli, chore->session, {.stays_here = true}, .by_gc = true}, true);
     return succeeded(cli, cli_open_store(cli)) &&
            succeeded(cli, recovery_settle(&cli->runner, &chore->session));
 }

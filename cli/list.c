@@ -18,7 +18,9 @@ static const char *age_text(Arena *arena, Millis age) {
 
 static const char *status_text(Cli *cli, Arena *arena, const Session *session, const Value *view) {
     const Value *run = NULL;
-    const char *status = status_names[session->status];
+    const char *status = value_get_text(view, "status");
+    if (text_equal(status, "unreachable"))
+        return status;
     if (value_get(view, "asking") || (value_get(view, "held") && session->pid))
         return arena_printf(arena, "%s (%s)", status,
                             value_get(view, "asking") ? "asking" : "held");
@@ -60,7 +62,7 @@ static void add_row(Cli *cli, Table *table, const Session *session, const Value 
         table,
         PLUGRUN_LIST(
             depth ? arena_printf(&scratch, "%*s└ %s", 2 * depth - 2, "", session->id) : session->id,
-            status_text(cli, &scratch, session, view),
+            status_text(cli, &scratch, session, view), or_empty(session->node),
             age_text(&scratch, host_now(cli->runner.host) - session->updated),
             or_empty(value_get_text(workspace, "branch")),
             or_empty(saved ? saved : value_get_text(view, "changes")),
@@ -68,7 +70,7 @@ static void add_row(Cli *cli, Table *table, const Session *session, const Value 
             value_get(view, "tokens") ? json_plain(&scratch, value_get(view, "tokens")) : "",
             or_empty(workspace ? NULL : value_get_text(view, "path")),
             with_project ? session->project : ""));
-    row->styles[1] = style_of_status(status_names[session->status]);
+    row->styles[1] = style_of_status(value_get_text(view, "status"));
 }
 
 static Error *show_batch(Cli *cli, Table *table, const Sessions *sessions, const int *depths,
@@ -148,14 +150,15 @@ static Error *list(Cli *cli) {
     Table table = {.arena = &cli->arena};
     TRY(cli_open_store(cli));
     const char *project = all ? NULL : config_find_session_project(cli);
-    TRY(cli->runner.store->ops->list(cli->runner.store, &cli->arena, all, &found));
+    TRY(cli->runner.store->ops->list(cli->runner.store, &cli->arena,
+                                     all ? LIST_ENDED_TOO : LIST_LIVE, &found));
     EACH (session, &found)
         if (!project || text_equal(project, session->project))
             PUSH(&cli->arena, &tree.flat, *session);
     put_children_under_parents(&tree, &cli->arena);
     Sessions sessions = tree.ordered;
-    table_add_header(&table, PLUGRUN_LIST("ID", "STATUS", "SINCE", "BRANCH", "CHANGES", "PORTS",
-                                          "TOKENS", "PATH", "PROJECT"));
+    table_add_header(&table, PLUGRUN_LIST("ID", "STATUS", "NODE", "SINCE", "BRANCH", "CHANGES",
+                                          "PORTS", "TOKENS", "PATH", "PROJECT"));
     for (size_t first = 0; first < sessions.count; first += BATCH)
         TRY(show_batch(cli, &table, &sessions, tree.depths, first, !project));
     table_drop_empty_columns(&table);

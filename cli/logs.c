@@ -1,14 +1,15 @@
 #include "base/json.h"
 #include "base/text.h"
 #include "cli/follow.h"
-#include "runner/output_log.h"
+#include "runner/cluster/output_copy.h"
 
 #include <stdio.h>
 
 enum { LOOK_INTERVAL = 200 };
 
 static Error *check_name(Cli *cli, const Session *session, const OutputLog *log) {
-    Strings names = output_log_names(log->host, &cli->arena, log->folder), of_plugs = {0};
+    Strings names, of_plugs = {0};
+    TRY(output_names(&cli->runner, &cli->arena, session, &names));
     EACH (name, &names)
         if (!text_equal(*name, AGENT_LOG))
             PUSH(&cli->arena, &of_plugs, *name);
@@ -30,12 +31,12 @@ typedef struct {
     OutputLog log;
 } Reading;
 
-static Error *print_news(void *context) {
+static Error *print_news(void *context, const Session *session) {
     SCOPED_BUFFER(contents);
     SCOPED_ARENA(scratch);
     Reading *reading = context;
     bool cut = false;
-    TRY(output_log_read_on(&reading->log, &contents, &cut));
+    TRY(output_read_on(&reading->cli->runner, session, &reading->log, OUTPUT_ALL, &contents, &cut));
     if (cut)
         reporter_say(&reading->cli->reporter, DIM, "some output is no longer kept");
     if (reading->cli->json && contents.size)
@@ -58,7 +59,7 @@ static Error *logs(Cli *cli) {
             (Following){print_news, &(Reading){cli, log}, NEVER, name ? LOOK_INTERVAL : NEVER});
     SCOPED_BUFFER(contents);
     bool cut = false;
-    TRY(output_log_read(&log, &contents, &cut));
+    TRY(output_read_on(&cli->runner, &session, &log, OUTPUT_ALL, &contents, &cut));
     if (cli->json) {
         cli_print_json(describe(&cli->arena, &contents, cut));
         return NULL;
@@ -66,7 +67,7 @@ static Error *logs(Cli *cli) {
     if (!contents.size)
         reporter_say(&cli->reporter, DIM, "the agent has written nothing, or only to a terminal");
     if (cut)
-        reporter_say(&cli->reporter, DIM, "this is only the last %zu MiB", contents.size >> 20);
+        reporter_say(&cli->reporter, DIM, "this is only the last %zu KiB", contents.size >> 10);
     fwrite(buffer_text(&contents), 1, contents.size, stdout);
     return NULL;
 }

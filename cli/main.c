@@ -14,13 +14,13 @@
 #include <unistd.h>
 
 static const CliCommand *const commands[] = {
-    &init_command,      &start_command,   &resume_command,   &stop_command,  &teardown_command,
-    &gc_command,        &wait_command,    &attach_command,   &steer_command, &message_command,
-    &interrupt_command, &release_command, &approve_command,  &deny_command,  &signal_command,
-    &list_command,      &show_command,    &diff_command,     &exec_command,  &path_command,
-    &events_command,    &logs_command,    &check_command,    &plugs_command, &add_command,
-    &new_command,       &test_command,    &simulate_command, &serve_command, &standby_command,
-    &mcp_command,       &runner_command,
+    &init_command,      &start_command,   &resume_command,   &stop_command,    &teardown_command,
+    &gc_command,        &wait_command,    &attach_command,   &steer_command,   &message_command,
+    &interrupt_command, &release_command, &approve_command,  &deny_command,    &signal_command,
+    &list_command,      &show_command,    &diff_command,     &exec_command,    &path_command,
+    &events_command,    &logs_command,    &check_command,    &plugs_command,   &add_command,
+    &new_command,       &test_command,    &simulate_command, &serve_command,   &standby_command,
+    &mcp_command,       &runner_command,  &store_command,    &abandon_command, &job_command,
 };
 
 static const Option common_options[] = {

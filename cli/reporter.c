@@ -176,6 +176,11 @@ static void say_event(Reporter *reporter, const Session *session, const Event *e
         reporter->tearing_down = text_equal(value_get_text(data, "kind"), "teardown");
         if (reporter->announce_id && event->run == 1)
             reporter_say(reporter, DIM, "the session's id is %s", session->id);
+        if (reporter->has_ordered)
+            reporter_say(reporter, DIM, "%s runs on %s", session->id, session->node);
+        reporter->has_ordered = false;
+    } else if (text_equal(type, "run.ordered")) {
+        reporter->has_ordered = true;
     } else if (text_equal(type, "run.crashed")) {
         reporter_say(reporter, YELLOW, "the runner of %s had died; its processes are ended",
                      session->id);
@@ -218,6 +223,7 @@ static void on_event(Observer *observer, const Session *session, const Event *ev
                      session->id, session->id);
     reporter->detaches = DETACHED;
     observer->progress = NULL;
+    observer->has_left = true;
     real_host_detach();
 }
 

@@ -13,7 +13,7 @@ typedef struct {
     bool announce_id; // the user does not know it yet
     bool one_stream;  // standard output and error go to the same place
     bool as_guest;    // no event is stored, and the failure is told afterwards
-    bool tearing_down, has_parked;
+    bool tearing_down, has_parked, has_ordered;
     bool progress_shown, mid_line;
     Millis progress_at;
 } Reporter;

@@ -8,6 +8,7 @@ static Error *resume(Cli *cli) {
         .reload = cli_flag(cli, "reload"),
         .skip = cli_options(cli, "skip"),
         .command = cli->command,
+        .stays_here = cli_flag(cli, "here"),
     };
     Session session;
     Outcome outcome;
@@ -27,6 +28,7 @@ const CliCommand resume_command = {
     .options =
         (const Option[]){{"reload", NULL, "take today's code of its plugs, with the frozen inputs"},
                          RUN_OPTIONS,
+                         HERE_OPTION,
                          {"skip", "ID", "leave this plug out of this run; may be repeated"},
                          {0}},
     .least_operands = 1,

@@ -48,11 +48,7 @@ static Error *run(Cli *cli) {
     RunOptions options = {.force = cli_flag(cli, "force"),
                           .discard = cli_flag(cli, "discard"),
                           .reload = cli_flag(cli, "reload")};
-    cli->runner.detached = true;
-    cli->reporter.detaches = DETACH_WHEN_BEGUN;
-    TRY(cli_prepare_run(cli));
-    TRY(cli_open_store(cli));
-    real_host_catch_signals();
+    TRY(cli_prepare_launched_run(cli));
     return lifecycle_continue(
         &cli->runner, strtoll(operands[1], NULL, 10), strtoll(operands[2], NULL, 10),
         text_equal(operands[0], "teardown") ? RUN_TEARDOWN : RUN_RESUME, &options);

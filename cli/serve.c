@@ -2,7 +2,7 @@
 #include "cli/config.h"
 #include "host/files.h"
 #include "host/real.h"
-#include "runner/sqlite/store.h"
+#include "runner/lifecycle.h"
 #include "server/server.h"
 
 #include <stdio.h>
@@ -69,7 +69,9 @@ static Error *serve(Cli *cli) {
     real_host_arm_watchdog();
     TRY(config_load_draft(cli, &draft, &plan));
     TRY(cli_open_store(cli));
-    TRY(sqlite_store_keep_open(cli->runner.store));
+    TRY(lifecycle_check_store(&cli->runner, &plan));
+    TRY(cli->runner.store->ops->keep_open(cli->runner.store));
+    cli->runner.store->patience = 2 * SECOND; // every client waits while the server does
     TRY(access_open(&access, &cli->arena, &cli->runner, plan.project));
     real_host_catch_signals();
     Server server = {.runner = cli->runner,

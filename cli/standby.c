@@ -5,11 +5,11 @@
 #include "host/real.h"
 #include "runner/actions.h"
 #include "runner/agent/probe.h"
+#include "runner/cluster/remote.h"
 #include "runner/jobs.h"
 #include "runner/json_lines.h"
 #include "runner/lifecycle.h"
 #include "runner/recovery.h"
-#include "runner/sqlite/store.h"
 #include "runner/stop.h"
 #include "runner/view.h"
 
@@ -32,6 +32,7 @@ static void hear_event(Observer *observer, const Session *session, const Event *
     Value *news = value_object(&scratch);
     value_add_number(news, "begun", (double)(self->key = session->key));
     json_lines_send(&self->server, news);
+    observer->has_left = true;
 }
 
 static int ignore_output(Observer *observer, Stream stream, Bytes bytes) {
@@ -46,6 +47,7 @@ static RunOptions options_of(Standby *self) {
     return (RunOptions){
         .remove = flag(self, "rm"),
         .keep = flag(self, "keep"),
+        .stops = flag(self, "stop"),
         .force = flag(self, "force"),
         .discard = flag(self, "discard"),
         .reload = flag(self, "reload"),
@@ -108,27 +110,27 @@ static Error *start(Standby *self, const char *verb) {
     options.only_queues = text_equal(verb, "queue");
     TRY(lifecycle_start(&self->cli.runner, &plan, id, &options, &outcome));
     self->key = outcome.key;
-    return options.only_queues ? NULL : describe(self);
+    return options.only_queues || outcome.goes_on ? NULL : describe(self);
 }
 
 static Error *run_again(Standby *self, const char *verb) {
     const Runner *runner = &self->cli.runner;
     RunOptions options = options_of(self);
     Session session;
-    Outcome outcome;
+    Outcome outcome = {0};
     TRY(find_session(self, &session));
     if (text_equal(verb, "stop") && session.status == STATUS_QUEUED)
         return error_new(
             E_WRONG_STATUS,
             "session %s is queued, and has no run to stop; a teardown takes it out of the queue",
             session.id);
-    if (flag(self, "stop") || text_equal(verb, "stop"))
+    if (text_equal(verb, "stop"))
         TRY(session_stop(runner, &session, &(bool){false}));
     if (text_equal(verb, "resume"))
         TRY(lifecycle_resume(runner, &session, &options, &outcome));
     if (text_equal(verb, "teardown"))
         TRY(lifecycle_teardown(runner, &session, &options, false, &outcome));
-    return describe(self);
+    return outcome.goes_on ? NULL : describe(self);
 }
 
 static Error *act(Standby *self, const char *verb) {
@@ -151,7 +153,11 @@ static Error *do_chore(Standby *self, const char *verb) {
                                   &(RunOptions){0});
     TRY(runner->store->ops->get(runner->store, &self->cli.arena, self->key, &session));
     TRY(view_refresh(runner, &self->cli.arena, &session));
-    return session.run == run && !session.pid ? recovery_settle(runner, &session) : NULL;
+    if (session.run != run)
+        return NULL;
+    if (!session_is_here(runner->store, &session))
+        return remote_settle(runner, &session);
+    return session.pid ? NULL : recovery_settle(runner, &session);
 }
 
 static Error *finish_jobs(Standby *self, const char *verb) {
@@ -209,6 +215,7 @@ static bool do_next_errand(Standby *self, const Cli *lasting) {
     catalog_open(&cli->catalog, cli->runner.host);
     cli->catalog.home = cli->runner.home;
     self->result = NULL;
+    self->observer.has_left = false;
     self->key = 0;
     bool goes_on = (self->request = await_message(self, &cli->arena));
     if (goes_on) {
@@ -227,7 +234,7 @@ static Error *stand_by(Cli *cli) {
     cli->runner.observer = &self.observer;
     Error *error = cli_prepare_run(cli);
     error = error ? error : cli_open_store(cli);
-    error = error ? error : sqlite_store_keep_open(cli->runner.store);
+    error = error ? error : cli->runner.store->ops->keep_open(cli->runner.store);
     real_host_catch_signals();
     self.draft = error ? NULL : await_message(&self, &cli->arena);
     self.project = value_get_text(self.draft, "project");

@@ -26,11 +26,11 @@ const char *styled(Arena *arena, int descriptor, Style style, const char *text) 
 }
 
 Style style_of_status(const char *status) {
-    return text_equal(status, "running")   ? GREEN
-           : text_equal(status, "crashed") ? RED
-           : text_equal(status, "ending")  ? YELLOW
-           : text_equal(status, "ended")   ? DIM
-                                           : PLAIN;
+    return text_equal(status, "running")                                        ? GREEN
+           : text_equal(status, "crashed") || text_equal(status, "unreachable") ? RED
+           : text_equal(status, "ending")                                       ? YELLOW
+           : text_equal(status, "ended")                                        ? DIM
+                                                                                : PLAIN;
 }
 
 const char *harmless(Arena *arena, const char *text, bool keep_lines) {

@@ -2,24 +2,22 @@
 
 #include "host/real.h"
 #include "runner/lifecycle.h"
-#include "runner/stop.h"
 
 #include <stdlib.h>
 
 static Error *tear_down(Teardown *teardown, Outcome *outcome) {
     Cli *cli = teardown->cli;
     const Session *session = &teardown->session;
-    bool was_live = false;
+
     TRY(cli_open_store(cli));
-    if (teardown->stop_first)
-        TRY(session_stop(&cli->runner, session, &was_live));
+
     Error *error =
         lifecycle_teardown(&cli->runner, session, &teardown->options, teardown->by_gc, outcome);
     if (teardown->by_gc && (error_is(error, E_SESSION_BUSY) || error_is(error, E_NO_SESSION))) {
         error_free(error);
         return NULL;
     }
-    return error_is(error, E_SESSION_BUSY) && !teardown->stop_first
+    return error_is(error, E_SESSION_BUSY) && !teardown->options.stops
                ? error_advise(error, "add --stop to stop it first")
                : error;
 }
@@ -47,8 +45,9 @@ static Error *tear_down_named(Cli *cli, const char *id, Value *results) {
         .cli = cli,
         .options = {.force = cli_flag(cli, "force"),
                     .discard = cli_flag(cli, "discard"),
+                    .stops = cli_flag(cli, "stop"),
+                    .stays_here = cli_flag(cli, "here"),
                     .reload = cli_flag(cli, "reload")},
-        .stop_first = cli_flag(cli, "stop"),
     };
     const Value *description = NULL;
     TRY(cli_find_session(cli, id, &teardown.session));
@@ -89,6 +88,7 @@ const CliCommand teardown_command = {
                          {"force", NULL, "go on past failures, and list what may be left"},
                          {"discard", NULL, "go on even if a plug says that work would be lost"},
                          {"reload", NULL, "take today's code of its plugs, with the frozen inputs"},
+                         HERE_OPTION,
                          {0}},
     .least_operands = 1,
     .most_operands = SIZE_MAX,

@@ -7,7 +7,7 @@ typedef struct {
     Cli *cli;
     Session session;
     RunOptions options;
-    bool stop_first;
+
     bool by_gc; // a session that somebody else has taken up since is theirs, and no failure
 } Teardown;
 

@@ -111,11 +111,20 @@ typedef struct {
     void (*on_unseen_end)(void *context, const Identity *identity, bool succeeded);
 } ProcessSpec;
 
+// How a server is reached and trusted, where that is not as usual. Each part may be NULL.
+typedef struct {
+    const char *socket; // a Unix socket, in place of the URL's host
+    const char *detour; // "::HOST:PORT" to connect to, while the certificate must be for the URL's
+    const char *login;  // "USER:PASSWORD"
+    const char *authority_file, *authority_folder, *certificate, *key;
+    bool trusts_anybody;
+} HttpAccess;
+
 typedef struct {
     const char *method, *url;
     const char *const *headers; // "Name: value"
     Bytes body;                 // none if its data is NULL
-    bool is_local;
+    HttpAccess access;
     // Called while there is no answer. It may wait as late as `until`; an error gives the request
     // up.
     Error *(*keep_waiting)(void *context, Millis until);

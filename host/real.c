@@ -116,23 +116,6 @@ char **real_host_adopt_arguments(int argc, char **argv) {
     return uv_setup_args(argc, argv);
 }
 
-int real_host_isolate(int (*task)(void *), void *context) {
-    real_host_close(); // or the copy would share this process's locks and its event queue
-    fflush(NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        int status = task(context);
-        real_host_close();
-        exit(status);
-    }
-    int status = 0;
-    while (child > 0 && waitpid(child, &status, 0) < 0 && errno == EINTR)
-        continue;
-    return child < 0           ? EXIT_FAILURE
-           : WIFEXITED(status) ? WEXITSTATUS(status)
-                               : 128 + WTERMSIG(status);
-}
-
 void real_host_share_symbols(void) {
     Dl_info self;
     if (dladdr(&real_ops, &self))

@@ -23,6 +23,11 @@ int real_host_print(int descriptor, Bytes bytes);
 // Runs `task` in a copy of this process, which may crash. Returns its status as a shell would.
 int real_host_isolate(int (*task)(void *), void *context);
 
+// The same, but signals to this process go to the copy, and whatever that leaves running becomes
+// this one's child.
+int real_host_shepherd(int (*task)(void *), void *context);
+void real_host_outlast_descendants(void); // after that: waits for them, or for a signal
+
 // Starts this program again, in a session of its own and with no tie to this process but a channel
 // from its standard error.
 MUST_CHECK Error *real_host_launch(const char *const *argv, Channel **errors);
@@ -33,7 +38,14 @@ Channel *real_host_take_launcher(void); // in that program: its end of the chann
 // to stop one. False if the last run may have left anything in it: a signal, a child or C code.
 bool real_host_begin_afresh(void);
 
-void real_host_wake_on(int descriptor); // `wait` returns while it is readable; -1 ends that
+// While the descriptor is readable, `wait` calls `on_readable`, unless NULL, and returns.
+typedef struct Watch Watch;
+Watch *real_host_watch(int descriptor, void (*on_readable)(void *context), void *context);
+void real_host_unwatch(Watch *watch); // NULL will do
+void real_host_wake(void);            // the next `wait` returns at once; safe in a signal handler
+
+// The time from `true` to `false` is nobody's: the steady clock and the watchdog leave it out.
+void real_host_stand_still(bool still);
 int real_host_listen(const char *path, int *descriptor); // as the host's `listen` does
 
 // Goes on in a copy of this process. The original passes signals on to it, and exits with the

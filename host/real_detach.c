@@ -1,11 +1,12 @@
-// Runners that go on by themselves.
+// Copies of this process: runners that go on by themselves, and ones that may crash.
 #include "host/real_parts.h"
 
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-static pid_t copy;
+static volatile sig_atomic_t copy, was_signalled;
 static bool inherited[256];
 static int original = -1; // a pipe to it, on which a byte says that the copy has let go
 
@@ -56,19 +57,62 @@ Channel *real_host_take_launcher(void) {
 
 // The terminal's own signals reach the copy anyway.
 static void pass_on(int number, siginfo_t *info, void *unused) {
-    if (info->si_code != SI_KERNEL)
+    was_signalled = true;
+    if (copy > 0 && info->si_code != SI_KERNEL)
         kill(copy, number);
 }
 
-static _Noreturn void await_copy(int news) {
-    struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | SA_RESTART};
+static void pass_signals_on(int flags) {
+    struct sigaction passing = {.sa_sigaction = pass_on, .sa_flags = SA_SIGINFO | flags};
     sigaction(SIGINT, &passing, NULL);
     sigaction(SIGTERM, &passing, NULL);
+}
+
+static int as_a_shell_would(int status) {
+    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+}
+
+static int run_in_copy(int (*task)(void *), void *context, bool shepherds) {
+    real_host_close(); // or the copy would share this process's locks and its event queue
+    fflush(NULL);
+    pid_t child = fork(), ended = 0;
+    if (child == 0) {
+        int status = task(context);
+        real_host_close();
+        exit(status);
+    }
+    if (shepherds) {
+        copy = child;
+        pass_signals_on(0);
+    }
+    int status = 0;
+    while (child > 0 && ended != child && (ended >= 0 || errno == EINTR))
+        ended = waitpid(shepherds ? -1 : child, &status, 0);
+    copy = 0;
+    return child < 0 ? EXIT_FAILURE : as_a_shell_would(status);
+}
+
+int real_host_isolate(int (*task)(void *), void *context) {
+    return run_in_copy(task, context, false);
+}
+
+int real_host_shepherd(int (*task)(void *), void *context) {
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    return run_in_copy(task, context, true);
+}
+
+void real_host_outlast_descendants(void) {
+    while (!was_signalled && wait(NULL) > 0)
+        continue;
+}
+
+static _Noreturn void await_copy(int news) {
+    pass_signals_on(SA_RESTART);
     char byte;
     int status = 0;
     if (read(news, &byte, 1) != 1)
         waitpid(copy, &status, 0);
-    _exit(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    _exit(as_a_shell_would(status));
 }
 
 // Whoever waits for one of these to close would otherwise wait for the whole run.

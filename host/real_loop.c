@@ -2,6 +2,7 @@
 #include "host/real_parts.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 static uv_loop_t loop;
 static uv_timer_t timer;
@@ -14,25 +15,47 @@ uv_loop_t *real_loop(void) {
             abort();
         uv_timer_init(&loop, &timer);
         ready = true;
-        real_loop_wake(); // for a signal that came before there was a loop to wake
+        real_host_wake(); // for a signal that came before there was a loop to wake
     }
     return &loop;
 }
 
-void real_loop_wake(void) {
+void real_host_wake(void) {
     if (ready)
         uv_async_send(&waker);
 }
 
-static void on_readable(uv_poll_t *watch, int status, int events) {
+struct Watch {
+    uv_poll_t poll;
+    int descriptor; // a copy, since its owner may close the original in `on_readable`
+    void (*on_readable)(void *context);
+};
+
+static void on_ready(uv_poll_t *poll, int status, int events) {
+    if (((Watch *)poll)->on_readable)
+        ((Watch *)poll)->on_readable(poll->data);
 }
 
-void real_host_wake_on(int descriptor) {
-    static uv_poll_t watch;
-    if (descriptor < 0)
-        uv_close((uv_handle_t *)&watch, NULL);
-    else if (uv_poll_init(real_loop(), &watch, descriptor) == 0)
-        uv_poll_start(&watch, UV_READABLE, on_readable);
+Watch *real_host_watch(int descriptor, void (*on_readable)(void *), void *context) {
+    Watch *watch = memory_zeroed(sizeof *watch);
+    *watch = (Watch){{.data = context}, fcntl(descriptor, F_DUPFD_CLOEXEC, 0), on_readable};
+    if (watch->descriptor < 0 || uv_poll_init(real_loop(), &watch->poll, watch->descriptor) != 0) {
+        free(watch);
+        return NULL;
+    }
+    uv_poll_start(&watch->poll, UV_READABLE, on_ready);
+    return watch;
+}
+
+static void free_handle(uv_handle_t *handle) {
+    free(handle);
+}
+
+void real_host_unwatch(Watch *watch) {
+    if (watch) {
+        uv_close((uv_handle_t *)&watch->poll, free_handle);
+        close(watch->descriptor);
+    }
 }
 
 void real_loop_close(void) {

@@ -13,7 +13,7 @@ extern volatile sig_atomic_t real_ordinal; // a stop that is for an earlier run 
 
 // real_loop.c
 uv_loop_t *real_loop(void);
-void real_loop_wake(void); // safe in a signal handler
+
 void real_loop_close(void);
 void real_wait(Host *, Millis deadline);
 Millis real_steady(Host *);

@@ -54,7 +54,7 @@ static void on_stopping_signal(int number, siginfo_t *info, void *unused) {
     }
     if (!interrupted_by)
         interrupted_by = number == STOP_SIGNAL ? SIGTERM : number;
-    real_loop_wake();
+    real_host_wake();
     errno = saved;
 }
 
@@ -171,6 +171,17 @@ void real_watch(Host *host, const char *who, Millis limit, const char *blame) {
     setitimer(ITIMER_REAL, &watch_timer, NULL);
     watched = who;
     blame_file = blame;
+}
+
+void real_host_stand_still(bool still) {
+    static struct itimerval left;
+    if (still) {
+        real_steady(NULL);
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, &left);
+    } else {
+        real_steady_skip_suspension();
+        setitimer(ITIMER_REAL, &left, NULL);
+    }
 }
 
 int real_host_print(int descriptor, Bytes bytes) {

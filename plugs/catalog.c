@@ -76,6 +76,14 @@ static Error *load_library(const char *path, Bundle *bundle, const plugrun_plug 
     return *plug ? NULL : error_new(E_BAD_PLUG, "%s does not define `plugrun_export`", path);
 }
 
+// The session may have been started with another home, on another machine.
+static const char *as_frozen(const Bundle *bundle, const char *home, const char *path) {
+    EACH (file, &bundle->files)
+        if (text_ends(file->path, path + strlen(home)))
+            return file->path;
+    return path;
+}
+
 static Error *load_installed(Catalog *catalog, const char *use, const char *project, Bundle *bundle,
                              const plugrun_plug **plug) {
     GitSource source = git_source_parse(bundle->arena, use);
@@ -87,8 +95,9 @@ static Error *load_installed(Catalog *catalog, const char *use, const char *proj
     if (bundle->disk && !files_is_folder(bundle->disk, folder))
         return error_new(E_BAD_CONFIG, "it is not on this machine yet; run `plugrun add '%s'`",
                          use);
-    return engine_load_plug(&catalog->engine, path_resolve(bundle->arena, folder, source.file),
-                            project, bundle, plug);
+    const char *path = path_resolve(bundle->arena, folder, source.file);
+    return engine_load_plug(&catalog->engine, as_frozen(bundle, catalog->home, path), project,
+                            bundle, plug);
 }
 
 Error *catalog_load_plug(Catalog *catalog, const char *use, const char *project, Bundle *bundle,

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runner/agent/turns.h"
+#include "runner/cluster/reach.h"
 #include "runner/view.h"
 
 #include <stdlib.h>
@@ -85,20 +86,26 @@ static const char *refusal_without_runner(Arena *arena, const Session *session, 
                         status_names[session->status]);
 }
 
-// Under the session's claim, so that a runner which begins now cannot answer it as well.
-static Error *reject_if_open(Asking *asking, const char *refusal, bool *settled) {
+// Under the session's claim, and fenced for other nodes' sake, so that a runner which begins now
+// cannot answer it as well.
+static Error *reject_if_open(Asking *asking, int64_t last_run, const char *refusal, bool *settled) {
     Store *store = asking->runner->store;
-    const Session *session = &asking->journal.session;
+    Journal *journal = &asking->journal;
     bool open = false;
-    TRY(store->ops->claim(store, session, settled));
+    TRY(store->ops->claim(store, &journal->session, settled));
     if (!*settled)
         return NULL;
     Error *error = is_open(asking, &open);
+    journal->is_fenced = true;
+    journal->committed.run = journal->session.run = last_run;
     if (!error && open)
-        action_answer(&asking->journal, &asking->action, refusal);
-    error = error_first(error, journal_commit(&asking->journal));
-    store->ops->unclaim(store, session);
-    return error;
+        action_answer(journal, &asking->action, refusal);
+    error = error_first(error, journal_commit(journal));
+    store->ops->unclaim(store, &journal->session);
+    if (!error_is(error, E_FENCED))
+        return error;
+    *settled = !error_dropped(error);
+    return NULL;
 }
 
 static Error *look(Asking *asking, Follower *follower, Millis *next_look, bool *settled) {
@@ -108,8 +115,8 @@ static Error *look(Asking *asking, Follower *follower, Millis *next_look, bool *
     TRY(follower_look(follower, &scratch, &session, next_look));
     TRY(is_open(asking, &open));
     const char *refusal = refusal_without_runner(&scratch, &session, asking->action.kind);
-    *settled = !open || (!session.pid && !refusal);
-    return *settled || session.pid ? NULL : reject_if_open(asking, refusal, settled);
+    *settled = !open || (session.pid ? reach_node_is_lost(asking->runner, &session) : !refusal);
+    return *settled || session.pid ? NULL : reject_if_open(asking, session.run, refusal, settled);
 }
 
 static Error *await_receipt(Asking *asking) {

@@ -4,7 +4,7 @@
 #include "base/text.h"
 #include "runner/agent/turns.h"
 #include "runner/durable/waiting.h"
-#include "runner/lifecycle.h"
+#include "runner/queue.h"
 #include "runner/report.h"
 #include "runner/session_id.h"
 #include "runner/view.h"
@@ -136,7 +136,7 @@ static Error *freeze_plan(Run *run, Arena *arena, const plugrun_child_options *o
                          "a child's inputs are stored, so they cannot hold a secret");
     TRY(options->inputs ? plan_override(plan, arena, run->runner->loader, options->inputs, frozen)
                         : NULL);
-    *frozen = plan_seal(*frozen, arena, &run->secrets);
+
     return turns_check_prompt(options->prompt, true);
 }
 
@@ -148,10 +148,15 @@ static Error *enrol(Run *run, Child *child, const Value *frozen, const char *pro
         .project = parent->project,
         .code = parent->code,
         .parent = parent->key,
+        .node = parent->node,
+        .nomad = parent->nomad,
     };
     TRY(run_commit(run));
     prompt = prompt ? secrets_mask_text(&run->unlogged, &run->arena, prompt) : NULL;
-    TRY(lifecycle_queue(run->runner, &session, frozen, prompt, &run->secrets));
+    TRY(run->runner->store->ops->check_room(run->runner->store));
+    Error *error = queue_session(run->runner, &session, (Bytes){0}, frozen,
+                                 &(RunOptions){.prompt = prompt}, &run->secrets);
+    TRY(queue_explain_clash(run->runner, session.id, error));
     child->session = session;
     return NULL;
 }

@@ -10,7 +10,8 @@
 enum {
     MOST_CALLERS = 200, // further ones have to keep looking
     LONGEST_INTERVAL = 100,
-    DEAF_INTERVAL = 1000, // for a runner whose socket could not be made
+    REMOTE_INTERVAL = 2000, // for a follower to notice that a node is out of touch
+    DEAF_INTERVAL = 1000,   // for a runner whose socket could not be made
 };
 
 Error *control_listen(Run *run, const char *path, Channel **listener) {
@@ -49,6 +50,10 @@ bool control_before_wait(Run *run, Millis *deadline) {
     Control *control = &run->control;
     if (accept_calls(run)) // they came during a wait of another kind, and would not wake this one
         *deadline = 0;
+    if (control->is_wanted && run->runner->store->node && line_attend(run, deadline)) {
+        control->rings++;
+        *deadline = 0;
+    }
     tell_callers(run);
     if (!control->is_wanted || control->listener)
         return true;
@@ -79,6 +84,7 @@ void control_close(Run *run) {
         run->host->ops->hang_up(run->host, control->listener);
     EACH (caller, &control->callers)
         run->host->ops->hang_up(run->host, *caller);
+    line_close(run);
     *control = (Control){0};
 }
 
@@ -98,9 +104,28 @@ static Channel *call(const Runner *runner, const Session *session) {
     return channel;
 }
 
+// One that has no node yet may get any.
+static bool is_beyond_socket(const Store *store, const Session *session) {
+    return store->node && !text_equal(session->node, store->node);
+}
+
 void control_ring(const Runner *runner, const Session *session) {
-    if (session->key)
+    if (session->key && is_beyond_socket(runner->store, session))
+        runner->store->ops->ring(runner->store, session->key);
+    else if (session->key)
         runner->host->ops->hang_up(runner->host, call(runner, session));
+}
+
+static void follower_call(Follower *follower, const Session *session) {
+    const Runner *runner = follower->runner;
+    Store *store = runner->store;
+    if (!is_beyond_socket(store, session)) {
+        follower->call = call(runner, session);
+        return;
+    }
+    follower->renew_at = host_steady(runner->host) + FOLLOWING_LASTS - REMOTE_INTERVAL;
+    follower->call = store->ops->listen(store, session->key, LISTEN_AS_FOLLOWER);
+    store->ops->ring(store, session->key);
 }
 
 // The call comes before the reading, so that nothing falls between the two.
@@ -109,14 +134,18 @@ Error *follower_look(Follower *follower, Arena *arena, Session *session, Millis 
     const char *id = session->id;
     if (follower->call && follower->call->input.size) // a call that was refused brings nothing
         follower->interval = 0;
+    if (follower->renew_at && host_steady(runner->host) >= follower->renew_at)
+        follower_close(follower);
     if (follower->call && follower->call->ended)
         follower_close(follower);
     else if (follower->call)
         buffer_resize(&follower->call->input, 0);
     else
-        follower->call = call(runner, session);
+        follower_call(follower, session);
     follower->interval = MIN(2 * follower->interval + 1, LONGEST_INTERVAL);
-    *next_look = follower->call ? NEVER : host_steady(runner->host) + follower->interval;
+    *next_look = !follower->call      ? host_steady(runner->host) + follower->interval
+                 : follower->renew_at ? host_steady(runner->host) + REMOTE_INTERVAL
+                                      : NEVER;
     TRY(runner->store->ops->get(runner->store, arena, session->key, session));
     if (!session->key)
         return error_new(E_NO_SESSION, "session %s has been forgotten", id);
@@ -124,7 +153,11 @@ Error *follower_look(Follower *follower, Arena *arena, Session *session, Millis 
 }
 
 void follower_close(Follower *follower) {
-    if (follower->call)
-        follower->runner->host->ops->hang_up(follower->runner->host, follower->call);
+    const Runner *runner = follower->runner;
+    if (follower->call && follower->renew_at)
+        runner->store->ops->hang_up(runner->store, follower->call);
+    else if (follower->call)
+        runner->host->ops->hang_up(runner->host, follower->call);
     follower->call = NULL;
+    follower->renew_at = 0;
 }

@@ -1,11 +1,12 @@
 // A live runner's control socket. Nothing is said over it, since the store holds all that there is
 // to say: calling it has the runner look there, each caller gets a byte when the runner has
 // written more, and the end of the call is the end of the run, however that came.
+//
+// From another node, the store stands in for the socket, except that it does not tell of a death.
 #pragma once
 
+#include "runner/cluster/line.h"
 #include "runner/runner.h"
-
-typedef struct Run Run;
 
 typedef struct {
     bool is_wanted; // it opens at the first wait, which most runs never have
@@ -13,6 +14,7 @@ typedef struct {
     uint64_t rings; // changes when somebody has written to the session, or may have
     Channel *listener;
     LIST(Channel *) callers;
+    Line line;
 } Control;
 
 // False if the socket has only just opened, so that the store has to be looked at again first.
@@ -31,6 +33,7 @@ void control_ring(const Runner *runner, const Session *session);
 typedef struct {
     const Runner *runner;
     Channel *call;
+    Millis renew_at; // of a call through the store; 0 for one to the socket
     Millis interval; // between looks, while there is no socket to call
 } Follower;
 

@@ -35,18 +35,6 @@ Error *plugrun_net_can_connect(Ctx *ctx, int port, const char *name, bool *conne
     return NULL;
 }
 
-static bool is_local(const char *url) {
-    const char *name = strstr(url, "://") + strlen("://");
-    size_t size = strspn(name, TEXT_DIGITS ".");
-    if (text_starts(name, "localhost"))
-        size = strlen("localhost");
-    else if (text_starts(name, "[::1]"))
-        size = strlen("[::1]");
-    else if (!text_starts(name, "127."))
-        return false;
-    return strchr(":/?", name[size]);
-}
-
 // Nothing that a plug passes on may become another line of the request.
 static Error *check_request(const char *method, const char *url, const char *const *headers) {
     if (!*method || method[strspn(method, "ABCDEFGHIJKLMNOPQRSTUVWXYZ")])
@@ -93,7 +81,6 @@ static Error *send_request(Ctx *ctx, HttpRequest request, Millis timeout,
     Arena *arena = &ctx->results;
     HttpResponse response = {0};
     Patience patience = {ctx, timeout, hook_deadline_in(ctx, timeout)};
-    request.is_local = is_local(request.url);
     request.keep_waiting = keep_waiting;
     request.context = &patience;
     hook_settle(ctx); // the request may make something

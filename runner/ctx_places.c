@@ -32,7 +32,7 @@ static Error *add_others(Ctx *ctx, Value *folders) {
     const Runner *runner = ctx->run->runner;
     Sessions live = {0};
     if (runner->store->ops->list)
-        TRY(runner->store->ops->list(runner->store, &ctx->results, false, &live));
+        TRY(runner->store->ops->list(runner->store, &ctx->results, LIST_ONLY_HERE, &live));
     EACH (session, &live) {
         SCOPED_ARENA(scratch);
         const Value *view = NULL;

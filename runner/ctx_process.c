@@ -116,7 +116,8 @@ static Buffer *read_log(Command *command) {
     Buffer *contents = &command->streams[STREAM_OUT];
     bool cut;
     buffer_resize(contents, 0);
-    error_free(output_log_read(&command->log, contents, &cut));
+    error_free(output_log_read_on(
+        &(OutputLog){command->log.host, command->log.folder, command->log.name}, contents, &cut));
     if (contents->size >= command->older_output)
         buffer_keep_last(contents, contents->size - command->older_output);
     return contents;

@@ -19,9 +19,10 @@ Value *environment_inherited(Run *run, Arena *arena) {
          entry++) {
         const char *equals = strchr(*entry, '=');
         const char *name = equals ? arena_copy(arena, *entry, (size_t)(equals - *entry)) : NULL;
+        const char *url = text_equal(name, "PLUGRUN_STORE") ? run->runner->store->url : NULL;
         if (name && text_index(run->hidden.items, name) < 0 &&
-            !(nested && is_of_outer_session(name)))
-            value_add_string(environment, name, equals + 1);
+            !text_equal(name, "PLUGRUN_NOMAD_NODE") && !(nested && is_of_outer_session(name)))
+            value_add_string(environment, name, url ? url : equals + 1);
     }
     return environment;
 }

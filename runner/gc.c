@@ -3,6 +3,8 @@
 #include "base/text.h"
 #include "host/files.h"
 #include "runner/children.h"
+#include "runner/cluster/order.h"
+#include "runner/cluster/reach.h"
 #include "runner/durable/waiting.h"
 #include "runner/process_records.h"
 #include "runner/view.h"
@@ -37,19 +39,32 @@ static Error *judge_resting(const Runner *runner, Arena *arena, GcPolicy policy,
     return NULL;
 }
 
+// Forgetting removes logs, which only their node can do.
+bool gc_may_attend(const Runner *runner, const Session *session) {
+    return session_is_here(runner->store, session) ||
+           (reach_needs_job(runner, session) && session->status != STATUS_ENDED &&
+            !reach_node_is_lost(runner, session));
+}
+
 Error *gc_judge(const Runner *runner, Arena *arena, GcPolicy policy, const Session *row,
                 Chore *chore) {
     Session *session = &chore->session;
     *chore = (Chore){.session = *row, .due = NEVER};
+    const Value *order = NULL;
+    if (!gc_may_attend(runner, session))
+        return NULL;
     TRY(view_refresh(runner, arena, session));
+    if (session->pid && reach_is_unreachable(runner, session))
+        *chore = (Chore){CHORE_RECOVER, *session, 0};
     if (session->pid)
         return NULL;
+    TRY(session->status < STATUS_ENDING ? order_read(runner, arena, session, &order) : NULL);
     if (row->pid)
         session->updated = process_records_last_seen(runner, session, host_now(runner->host));
     if (session->status == STATUS_ENDED)
         *chore = (Chore){CHORE_FORGET, *session,
                          policy.forget == NEVER ? NEVER : session->updated + policy.forget};
-    else if (session->status == STATUS_ENDING)
+    else if (session->status == STATUS_ENDING || order_is_for(order, RUN_TEARDOWN))
         *chore = (Chore){CHORE_FINISH_TEARDOWN, *session, 0};
     else
         return judge_resting(runner, arena, policy, row->pid, chore);
@@ -58,7 +73,9 @@ Error *gc_judge(const Runner *runner, Arena *arena, GcPolicy policy, const Sessi
 
 Error *gc_find_chores(const Runner *runner, Arena *arena, GcPolicy policy, Chores *chores) {
     Sessions sessions = {0};
-    TRY(runner->store->ops->list(runner->store, arena, policy.forget != NEVER, &sessions));
+    TRY(runner->store->ops->list(runner->store, arena,
+                                 LIST_ONLY_HERE | (policy.forget != NEVER ? LIST_ENDED_TOO : 0),
+                                 &sessions));
     EACH (session, &sessions) {
         Chore chore;
         TRY(gc_judge(runner, arena, policy, session, &chore));

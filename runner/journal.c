@@ -32,7 +32,8 @@ void journal_put_numbered(Journal *journal, const char *kind, const char *prefix
 
 void journal_put_twice(Journal *journal, const char *kind, const char *name, const Value *value) {
     journal_put(journal, kind, name, value);
-    journal_put(journal, kind, name, value);
+    journal_put(journal, kind, record_shared_name(&journal->arena, &journal->session, kind, name),
+                value);
     last_record(journal)->is_shared = true;
 }
 
@@ -53,6 +54,7 @@ Error *journal_commit(Journal *journal) {
         event->data = secrets_mask_fields(journal->unlogged, &journal->arena, event->data);
     }
     Changes stored = *pending;
+    stored.expected = journal->is_fenced ? &journal->committed : NULL;
     stored.events.count = journal->drops_events ? 0 : stored.events.count;
     Error *error = journal->store->ops->write(journal->store, &journal->session, &stored);
     if (error)

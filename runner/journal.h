@@ -21,6 +21,7 @@ typedef struct {
     void *context;
 
     const Secrets *unlogged;
+    bool is_fenced;    // its commits fail once the session has had another run
     bool drops_events; // after the listener has heard them
 } Journal;
 

@@ -7,10 +7,15 @@
 #include "runner/agent/turns.h"
 #include "runner/chain.h"
 #include "runner/children.h"
+#include "runner/cluster/order.h"
+#include "runner/cluster/reach.h"
+#include "runner/cluster/remote.h"
 #include "runner/durable/step.h"
 #include "runner/durable/waiting.h"
+#include "runner/queue.h"
 #include "runner/recovery.h"
 #include "runner/session_id.h"
+#include "runner/stop.h"
 #include "runner/view.h"
 
 enum { ID_ATTEMPTS = 20 };
@@ -45,18 +50,6 @@ static Value *run_record(Run *run) {
     return record;
 }
 
-// What a start was asked to do. The options are there for a session that is only queued.
-static void put_request(Journal *journal, const RunOptions *options) {
-    Value *carried = value_object(&journal->arena);
-    value_add(carried, "remove", options->remove ? value_boolean(true) : NULL);
-    value_add(carried, "keep", options->keep ? value_boolean(true) : NULL);
-    if (options->fingerprint)
-        journal_put(journal, RECORD_REQUEST, "",
-                    value_string(&journal->arena, options->fingerprint));
-    if (options->only_queues && value_count(carried))
-        journal_put(journal, RECORD_REQUEST, "options", carried);
-}
-
 static const Value *with_options(const Run *run, Value *carried) {
     const Strings *skip = &run->options.skip;
     value_set(carried, "remove", run->options.remove ? value_boolean(true) : NULL);
@@ -71,6 +64,9 @@ static Error *begin(Tenure *tenure, Run *run) {
     session->run++;
     session->runner = arena_string(&tenure->arena, self.text);
     session->pid = run->host->ops->pid(run->host);
+    session->node = run->runner->store->node;
+    if (session->nomad && run->runner->nomad_node)
+        session->nomad = run->runner->nomad_node;
     journal_move(journal, (Move)run->kind);
     journal->pending.code = tenure->new_code;
     tenure->new_code = (Bytes){0};
@@ -78,13 +74,16 @@ static Error *begin(Tenure *tenure, Run *run) {
         journal_put(
             journal, RECORD_PLAN, "",
             plan_seal(plan_freeze(run->plan, &journal->arena), &journal->arena, &run->secrets));
-    put_request(journal, &run->options);
+    queue_put_request(journal, &run->options, false);
+    if (run->options.order)
+        journal_put(journal, RECORD_ORDER, "", NULL);
     if (run->runner->is_served && run->kind != RUN_TEARDOWN) // for the resume that follows a crash
         run->carried = with_options(run, value_shallow_copy(&run->arena, run->carried));
     run_record(run);
     Value *event = journal_event(journal, "run.started");
     value_add_string(event, "kind", run_kind_names[run->kind]);
     value_add(event, "recovered", value_boolean(run->recovered));
+
     if (run->options.prompt && !(run->options.command && value_get(run->plan->agent, "protocol")))
         TRY(turns_give_prompt(run, run->options.prompt));
     if (run->kind != RUN_START && !files_is_folder(run->host, session->project))
@@ -131,14 +130,21 @@ static const Value *carry_on(Run *run, bool failed) {
     return carried;
 }
 
-static void take_over_options(Run *run) {
+static Error *take_over_options(Run *run) {
     RunOptions *options = &run->options;
+    bool whole = true;
+    if (options->order)
+        *options = order_options(&run->arena, options->order, &run->secrets, &whole);
     options->remove |= value_true(value_get(run->carried, "remove"));
     options->keep |= value_true(value_get(run->carried, "keep"));
     if (!options->skip.count)
         options->skip = value_strings(&run->arena, value_get(run->carried, "skip"));
     if (!options->command && !options->prompt)
         options->command = value_strings(&run->arena, value_get(run->carried, "command")).items;
+    return whole
+               ? NULL
+               : error_new(E_SECRET_UNAVAILABLE,
+                           "the prompt or the command holds a secret that this node does not have");
 }
 
 // Unless a failure, a signal or an outer plug has had a later word.
@@ -201,7 +207,7 @@ static Error *conduct(Tenure *tenure, Run *run) {
         TRY(recovery_prepare(run));
     else if (run->journal.session.key && run->kind == RUN_START)
         TRY(run_read(run, &run->arena, RECORD_REQUEST, "options", &run->carried));
-    take_over_options(run);
+    TRY(take_over_options(run));
     control_ring(run->runner,
                  &run->parent); // first, or a crash could leave a run that it never hears of
     TRY(begin(tenure, run));
@@ -209,6 +215,7 @@ static Error *conduct(Tenure *tenure, Run *run) {
     Error *failure = chain_run(run);
     if (failure || run_interruption(run))
         children_stop(run);
+    line_copy_output(run);
     Error *error = finish(tenure, run, failure);
     error_free(failure);
     return error;
@@ -255,33 +262,36 @@ static Error *run_and_let_go(Tenure *tenure, RunKind kind) {
     return error ? error : store->ops->sync(store);
 }
 
-static Error *explain_clash(const Runner *runner, Arena *arena, const char *id, Error *clash) {
-    Session other;
-    if (error_dropped(view_find(runner, arena, id, &other)) ||
-        error_dropped(view_refresh(runner, arena, &other)) || other.status == STATUS_ENDED)
-        return clash;
-    const char *verb = other.status == STATUS_RUNNING  ? "stop"
-                       : other.status == STATUS_ENDING ? "teardown"
-                                                       : "resume";
-    return error_advise(clash, "it is %s: `plugrun %s %s`, or choose another id",
-                        status_names[other.status], verb, other.id);
+// The secrets of a plan that can be known without running it, for what is stored of a command line.
+static Error *learn_secrets(const Tenure *tenure, Secrets *secrets) {
+    Run run;
+    Error *error = run_open(&run, tenure->runner, &(Session){0}, tenure->plan, RUN_START);
+    *secrets = run.secrets;
+    run.secrets = (Secrets){0};
+    run_close(&run);
+    return error;
 }
 
-static Error *put_in_queue(const Runner *runner, Session *session, Bytes code, const Value *frozen,
-                           const RunOptions *options, const Secrets *secrets) {
-    session->runner = "";
-    Journal journal = journal_of_outsider(runner->store, runner->host, session);
-    journal.secrets = secrets;
-    journal.pending.code = code;
-    journal_move(&journal, MOVE_QUEUE);
-    journal_event(&journal, "session.queued");
-    journal_put(&journal, RECORD_PLAN, "", frozen);
-    put_request(&journal, options);
-    if (options->prompt)
-        turns_add(&journal, NULL, options->prompt);
-    Error *error = journal_commit(&journal);
-    arena_free(&journal.arena);
-    *session = error ? *session : journal.committed;
+static Error *queue(Tenure *tenure) {
+    Secrets secrets;
+    Error *error = learn_secrets(tenure, &secrets);
+    tenure->session.nomad = tenure->plan->nomad ? ANY_NODE : NULL;
+    if (!error)
+        error =
+            queue_session(tenure->runner, &tenure->session, tenure->new_code,
+                          plan_freeze(tenure->plan, &tenure->arena), &tenure->options, &secrets);
+    secrets_free(&secrets);
+    tenure->outcome->key = tenure->session.key;
+    return error;
+}
+
+// A session that got no run has made nothing, and must not hold on to its id.
+static Error *start_as_job(Tenure *tenure) {
+    const Runner *runner = tenure->runner;
+    Error *error = remote_conduct(runner, &tenure->session, RUN_RESUME, NULL, tenure->outcome);
+    if (error)
+        error_free(lifecycle_teardown(runner, &tenure->session, &(RunOptions){.stays_here = true},
+                                      true, &(Outcome){0}));
     return error;
 }
 
@@ -294,15 +304,19 @@ static Error *start_as(Tenure *tenure, const char *id) {
         .project = tenure->plan->project,
     };
     freeze_code(tenure);
-    if (tenure->options.only_queues) {
-        TRY(put_in_queue(tenure->runner, &tenure->session, tenure->new_code,
-                         plan_freeze(tenure->plan, &tenure->arena), &tenure->options,
-                         &(Secrets){0}));
-        tenure->outcome->key = tenure->session.key;
-        return NULL;
+    if (tenure->options.only_queues || tenure->plan->nomad) {
+        TRY(queue(tenure));
+        return tenure->options.only_queues ? NULL : start_as_job(tenure);
     }
     TRY(store->ops->claim(store, &tenure->session, &claimed));
     return run_and_let_go(tenure, RUN_START);
+}
+
+Error *lifecycle_check_store(const Runner *runner, const Plan *plan) {
+    return !plan->nomad || runner->store->node
+               ? NULL
+               : error_new(E_USAGE, "runs on Nomad need a store that its nodes share: set "
+                                    "$PLUGRUN_STORE to a postgres:// URL");
 }
 
 Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
@@ -310,6 +324,7 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
     *outcome = (Outcome){0};
     TRY(id ? session_id_check(id) : NULL);
     TRY(turns_check_prompt(options->prompt, plan->command));
+    TRY(lifecycle_check_store(runner, plan));
     TRY(runner->store->ops->check_room(runner->store));
     Tenure tenure = {.runner = runner, .plan = plan, .options = *options, .outcome = outcome};
     Error *error = NULL;
@@ -319,20 +334,9 @@ Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
         error =
             start_as(&tenure, id ? id : session_id_invent(runner->host, &tenure.arena, attempt));
     } while (!id && error_is(error, E_SESSION_EXISTS) && ++attempt < ID_ATTEMPTS);
-    if (error_is(error, E_SESSION_EXISTS))
-        error = explain_clash(runner, &tenure.arena, tenure.session.id, error);
+    error = queue_explain_clash(runner, tenure.session.id, error);
     arena_free(&tenure.arena);
     return error;
-}
-
-Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
-                       const char *prompt, const Secrets *secrets) {
-    SCOPED_ARENA(scratch);
-    TRY(runner->store->ops->check_room(runner->store));
-    Error *error =
-        put_in_queue(runner, session, (Bytes){0}, frozen, &(RunOptions){.prompt = prompt}, secrets);
-    return error_is(error, E_SESSION_EXISTS) ? explain_clash(runner, &scratch, session->id, error)
-                                             : error;
 }
 
 static Error *thaw(Tenure *tenure, Plan *plan) {
@@ -393,12 +397,75 @@ static Error *continue_session(Tenure *tenure, RunKind kind, bool only_if_unchan
     return error;
 }
 
+static Error *pack_options(Tenure *tenure, const Value **packed) {
+    RunOptions *options = &tenure->options, given = *options;
+    Secrets secrets = {0};
+    Plan plan;
+    options->reload = false; // that is for its node to do
+    tenure->plan = &plan;
+    Error *error = given.prompt || given.command || given.skip.count ? thaw(tenure, &plan) : NULL;
+    if (!error && (given.prompt || given.command))
+        error = learn_secrets(tenure, &secrets);
+    *packed = order_pack_options(&tenure->arena, &given, &secrets);
+    secrets_free(&secrets);
+    tenure->plan = NULL;
+    return error;
+}
+
+static Error *continue_elsewhere(Tenure *tenure, RunKind kind, bool only_if_unchanged) {
+    Store *store = tenure->runner->store;
+    Session *session = &tenure->session;
+    int64_t seen_run = session->run;
+    const Value *packed = value_get(tenure->options.order, "options");
+    TRY(store->ops->get(store, &tenure->arena, session->key, session));
+    *tenure->outcome = (Outcome){session->key, session->status};
+    TRY(kind == RUN_RESUME ? check_may_resume(session) : NULL);
+    if (!session->key || session->status == STATUS_ENDED ||
+        (only_if_unchanged && session->run != seen_run))
+        return NULL;
+    TRY(packed ? NULL : pack_options(tenure, &packed));
+    return remote_conduct(tenure->runner, session, kind, packed, tenure->outcome);
+}
+
+// Whoever does a run that nobody has just asked for does it as it was ordered, if it was.
+static Error *adopt_order(Tenure *tenure, RunKind kind) {
+    const Value *order = NULL;
+    TRY(order_read(tenure->runner, &tenure->arena, &tenure->session, &order));
+    if (order_is_for(order, kind))
+        tenure->options = order_options(&tenure->arena, order, &(Secrets){0}, &(bool){true});
+    return NULL;
+}
+
+// A runner that cannot be reached is stopped by whoever carries the order out.
+static Error *stop_first(Tenure *tenure) {
+    Error *error = session_stop(tenure->runner, &tenure->session, &(bool){false});
+    if (!error_is(error, E_UNREACHABLE))
+        return error;
+    error_free(error);
+    return NULL;
+}
+
+static Error *continue_anywhere(Tenure *tenure, RunKind kind, bool only_if_unchanged) {
+    const Runner *runner = tenure->runner;
+    const Session *session = &tenure->session;
+    bool stays_here = tenure->options.stays_here,
+         has_nothing = kind == RUN_TEARDOWN && !session->node;
+    TRY(only_if_unchanged ? adopt_order(tenure, kind) : NULL);
+    TRY(tenure->options.stops ? stop_first(tenure) : NULL);
+    if (has_nothing && session->nomad)
+        order_withdraw_job(runner, session);
+    if (stays_here || has_nothing ||
+        (session_is_here(runner->store, session) && !reach_needs_job(runner, session)))
+        return continue_session(tenure, kind, only_if_unchanged);
+    return continue_elsewhere(tenure, kind, only_if_unchanged);
+}
+
 static Error *hold_for(const Runner *runner, const Session *session, RunKind kind,
                        const RunOptions *options, bool only_if_unchanged, Outcome *outcome) {
     Tenure tenure = {
         .runner = runner, .session = *session, .options = *options, .outcome = outcome};
     *outcome = (Outcome){0};
-    Error *error = continue_session(&tenure, kind, only_if_unchanged);
+    Error *error = continue_anywhere(&tenure, kind, only_if_unchanged);
     arena_free(&tenure.arena);
     return error;
 }
@@ -422,7 +489,7 @@ Error *lifecycle_continue(const Runner *runner, int64_t key, int64_t last_run, R
     if (!session.key || session.run != last_run)
         return NULL;
     Error *error = hold_for(runner, &session, kind, options, true, &(Outcome){0});
-    if (!error_is(error, E_SESSION_BUSY))
+    if (!error_is(error, E_SESSION_BUSY) && !error_is(error, E_FENCED))
         return error;
     error_free(error);
     return NULL;
@@ -435,6 +502,7 @@ static Error *visit_as_guest(Tenure *tenure, int *exit_status) {
     Error *error = run_open(&run, tenure->runner, &tenure->session, &plan, RUN_TEARDOWN);
     run.options = tenure->options;
     run.is_guest = run.journal.drops_events = true;
+    run.journal.is_fenced = false;
     run.centre = agent_run;
     error = error ? error : chain_run(&run);
     error = error_first(error, run_commit(&run));
@@ -450,6 +518,7 @@ Error *lifecycle_exec(const Runner *runner, const Session *session, const char *
     *exit_status = EXIT_PLUGRUN;
     if (session->status == STATUS_ENDED)
         return check_may_resume(session);
+    TRY(reach_check_here(runner, session));
     Error *error = visit_as_guest(&tenure, exit_status);
     arena_free(&tenure.arena);
     return error;

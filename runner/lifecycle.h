@@ -1,4 +1,5 @@
-// Start, resume and teardown: whole runs, from taking hold of the session to letting go.
+// Start, resume and teardown: whole runs, from taking hold of the session to letting go. A run that
+// belongs on another node, or in a Nomad job, is ordered and followed instead.
 //
 // An Error from these means that a run could not begin, or that its end could not be recorded.
 // A run that began and failed is in the journal, was told to the observer, and shows in `Outcome`.
@@ -10,16 +11,15 @@ typedef struct {
     int64_t key;
     Status status;
     bool failed;
+    bool goes_on; // in another process, since the observer has left
     int exit_status;
 } Outcome;
+
+MUST_CHECK Error *lifecycle_check_store(const Runner *runner, const Plan *plan); // will do for it
 
 // With no `id`, it makes one up.
 MUST_CHECK Error *lifecycle_start(const Runner *runner, const Plan *plan, const char *id,
                                   const RunOptions *options, Outcome *outcome);
-
-// Puts a new session on record, for another runner to start. Its `code` must be in the store.
-MUST_CHECK Error *lifecycle_queue(const Runner *runner, Session *session, const Value *frozen,
-                                  const char *prompt, const Secrets *secrets);
 
 // One that is queued gets its start run.
 MUST_CHECK Error *lifecycle_resume(const Runner *runner, const Session *session,

@@ -73,10 +73,6 @@ Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut) {
     return NULL;
 }
 
-Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut) {
-    return output_log_read_on(&(OutputLog){log->host, log->folder, log->name}, contents, cut);
-}
-
 Strings output_log_names(Host *host, Arena *arena, const char *folder) {
     Strings files, names = {0};
     error_free(files_list(host, arena, folder, &files));

@@ -16,10 +16,8 @@ typedef struct {
 
 MUST_CHECK Error *output_log_append(OutputLog *log, Bytes bytes);
 
-// Adds all that is kept to `contents`. `*cut` says whether there was more before it.
-MUST_CHECK Error *output_log_read(const OutputLog *log, Buffer *contents, bool *cut);
-
-// The same for what has come since the last call with this `log`.
+// Adds to `contents` what has come since the last call with this `log`. `*cut` says whether some of
+// that is no longer kept.
 MUST_CHECK Error *output_log_read_on(OutputLog *log, Buffer *contents, bool *cut);
 
 // Has that go on with no more than `most` bytes. Returns whether any are passed over.

@@ -22,6 +22,7 @@ const Value *plan_freeze(const Plan *plan, Arena *arena) {
     value_add(agent, plan->command_is_literal ? "literalCommand" : "command", plan->command);
     value_add(frozen, "agent", agent);
     value_add(frozen, "children", plan->chains);
+    value_add(frozen, "nomad", plan->nomad);
     value_add(frozen, "fresh", plan->fresh ? value_boolean(true) : NULL);
     value_add_number(frozen, "grace", (double)plan->grace);
     value_add(frozen, "deadline",
@@ -60,11 +61,13 @@ const Value *plan_draft_to_value(const Draft *draft, Arena *arena) {
     value_add_string(value, "project", draft->project);
     value_add(value, "config", draft->config);
     value_add(value, "overrides", overrides);
+    value_add_string(value, "on", draft->on);
     return value;
 }
 
 Draft plan_draft_of_value(const Value *value, Arena *arena) {
-    Draft draft = {value_get_text(value, "project"), value_get(value, "config")};
+    Draft draft = {value_get_text(value, "project"), value_get(value, "config"),
+                   .on = value_get_text(value, "on")};
     EACH_MEMBER (item, value_get(value, "overrides"))
         PUSH(arena, &draft.overrides,
              (Override){value_get_text(item->value, "source"), value_get_text(item->value, "plug"),
@@ -111,6 +114,7 @@ void plan_thaw(Plan *plan, Arena *arena, Loader *loader, const Value *frozen) {
     plan->command_is_literal = value_get(plan->agent, "literalCommand");
     plan->command = value_get(plan->agent, plan->command_is_literal ? "literalCommand" : "command");
     plan->chains = value_get(frozen, "children");
+    plan->nomad = value_get(frozen, "nomad");
     plan_load_adapter(plan, arena, loader);
     plan->fresh = value_true(value_get(frozen, "fresh"));
     plan->grace = value_integer(value_get(frozen, "grace"));

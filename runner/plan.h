@@ -45,6 +45,7 @@ typedef struct Plan {
     Millis grace;
     Millis deadline;    // after the session was made; 0 for none
     const Value *serve; // the config's settings for `plugrun serve`; not frozen
+    const Value *nomad; // how its runs are placed, if they are Nomad jobs
     Bundle bundle;
 } Plan;
 
@@ -61,10 +62,12 @@ typedef struct {
     const Value *config;
     LIST(Override) overrides;
     const char *const *command;
-    Host *disk; // where plugs' files are, if not on the host
+    const char *on; // "local" or "nomad", in place of the config's
+    Host *disk;     // where plugs' files are, if not on the host
 } Draft;
 
 extern const Schema plan_command_schema;
+extern const char *const plan_places[]; // for `on`; ends with NULL
 
 // `inputs` is { ID: { INPUT: value } }, and `source` is where it came from.
 MUST_CHECK Error *plan_add_inputs(Draft *draft, Arena *arena, const char *source,

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "runner/agent/settings.h"
+#include "runner/cluster/nomad_job.h"
 #include "runner/plan.h"
 #include "runner/retry.h"
 
@@ -14,6 +15,8 @@ const Schema plan_command_schema = {
     .min = PLUGRUN_BOUND(1),
     .items = &(const Schema){.type = PLUGRUN_STRING},
 };
+
+const char *const plan_places[] = {"local", "nomad", NULL};
 
 static const Schema link_fields[] = {
     {"use", PLUGRUN_STRING, .min = PLUGRUN_BOUND(1)},
@@ -54,6 +57,8 @@ static const Schema config_fields[] = {
     {"children", PLUGRUN_MAP, .optional = true,
      .items = &(const Schema){.type = PLUGRUN_OBJECT, .fields = chain_fields}},
     {"serve", PLUGRUN_OBJECT, .optional = true, .fields = serve_fields},
+    {"on", PLUGRUN_ENUM, .optional = true, .choices = plan_places},
+    {"nomad", PLUGRUN_OBJECT, .optional = true, .fields = nomad_fields},
     {"deadline", PLUGRUN_DURATION, .optional = true, .min = PLUGRUN_BOUND(1)},
     {"grace", PLUGRUN_DURATION, .optional = true, .max = PLUGRUN_BOUND(HOUR)},
     {0},
@@ -247,6 +252,16 @@ static void check_child(Check *parent, Host *host, Loader *loader, const Value *
     PUSH(arena, &parent->plan->checked_chains, plan);
 }
 
+static const Value *nomad_settings(Check *check, const Value *config) {
+    Schema schema = schema_of_fields(nomad_fields);
+    const Value *given = value_get(config, "nomad");
+    if (!text_equal(check->draft->on ? check->draft->on : value_get_text(config, "on"), "nomad"))
+        return NULL;
+    return given
+               ? given
+               : conform(&check->conformer, &schema, value_object(check->conformer.arena), "nomad");
+}
+
 Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const Draft *draft) {
     Problems problems = {0};
     Check check = {plan, draft, {.arena = arena, .problems = &problems}, 0};
@@ -257,6 +272,7 @@ Problems plan_check(Plan *plan, Arena *arena, Host *host, Loader *loader, const 
     const Value *grace = value_get(config, "grace"), *chains = value_get(config, "children");
     plan->grace = grace ? value_integer(grace) : DEFAULT_GRACE;
     plan->serve = value_get(config, "serve");
+    plan->nomad = nomad_settings(&check, config);
     plan->deadline = value_integer(value_get(config, "deadline"));
     check_chain(&check, host, loader, value_get(config, "plugs"), value_get(config, "agent"));
     plan->chains = value_count(chains) ? value_object(arena) : NULL;

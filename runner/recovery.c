@@ -1,6 +1,7 @@
 #include "runner/recovery.h"
 
 #include "base/text.h"
+#include "runner/cluster/reach.h"
 #include "runner/inputs.h"
 #include "runner/process_records.h"
 #include "runner/view.h"
@@ -21,6 +22,9 @@ static Error *claim(const Runner *runner, Arena *arena, Session *session) {
         Error *error = store->ops->get(store, arena, session->key, session);
         if (!error && !session->key)
             error = error_new(E_NO_SESSION, "there is no session \"%s\"", id);
+        if (!error &&
+            !session_is_here(store, session)) // it was queued, and another node has taken it
+            error = error_recode(reach_check_here(runner, session), E_SESSION_BUSY);
         if (error && claimed)
             store->ops->unclaim(store, &held);
         if (error || claimed)
@@ -84,6 +88,7 @@ static Error *end_leftovers_unclaimed(const Runner *runner, const Session *crash
 }
 
 Error *recovery_take_over(const Runner *runner, Arena *arena, Session *session) {
+    TRY(reach_check_here(runner, session));
     if (session->status == STATUS_CRASHED) // a failure comes up again, for --force to judge
         error_free(end_leftovers_unclaimed(runner, session, &(Plan){0}));
     return claim(runner, arena, session);
@@ -95,6 +100,8 @@ Error *recovery_settle(const Runner *runner, const Session *seen) {
     Session session = *seen;
     Plan no_plugs;
     Run run;
+    if (!session_is_here(store, seen))
+        return NULL;
     TRY(end_leftovers_unclaimed(runner, seen, &no_plugs));
     TRY(claim(runner, &scratch, &session));
     Error *error = run_open(&run, runner, &session, &no_plugs, RUN_RESUME);

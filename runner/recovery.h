@@ -10,5 +10,5 @@ MUST_CHECK Error *recovery_take_over(const Runner *runner, Arena *arena, Session
 // that nobody has noticed yet to the pending changes.
 MUST_CHECK Error *recovery_prepare(Run *run);
 
-// The same for a session that is to stay as it is.
+// The same for a session that is to stay as it is. One on another node is left to that.
 MUST_CHECK Error *recovery_settle(const Runner *runner, const Session *session);

@@ -4,7 +4,10 @@
 #include "base/text.h"
 #include "runner/hook.h"
 
+#include <string.h>
+
 #define RESERVING_LOCK "plugrun/reservations"
+enum { LONGEST_NAME = 256 };
 
 static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
     Run *run = ctx->run;
@@ -12,8 +15,10 @@ static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
     const Value *holder = NULL;
     const char *self =
         arena_printf(&ctx->results, "%s/%s", run->journal.session.token, ctx->link->id);
-    TRY(store->ops->record(store, &ctx->results, SHARED_RECORDS, RECORD_RESERVATION, name,
-                           &holder));
+    TRY(store->ops->record(
+        store, &ctx->results, SHARED_RECORDS, RECORD_RESERVATION,
+        record_shared_name(&ctx->results, &run->journal.session, RECORD_RESERVATION, name),
+        &holder));
     *reserved = !holder || text_equal(value_text(holder), self);
     if (holder)
         return NULL;
@@ -25,6 +30,8 @@ static Error *reserve(Ctx *ctx, const char *name, bool *reserved) {
 
 Error *plugrun_reserve(Ctx *ctx, const char *name, bool *reserved) {
     TRY(value_check(value_string(&ctx->results, name)));
+    if (strlen(name) > LONGEST_NAME)
+        return error_new(E_LIMIT, "the name of what is reserved is over %d bytes", LONGEST_NAME);
     TRY(hook_call(ctx, "reserve", name));
     TRY(plugrun_lock_acquire(ctx, RESERVING_LOCK, 0));
     Error *error = reserve(ctx, name, reserved);

@@ -1,4 +1,5 @@
-// Names, such as a port's, that only one session may hold. They are released when it ends.
+// Names, such as a port's, that only one session of a node may hold. They are released when it
+// ends.
 #pragma once
 
 #include "runner/run.h"

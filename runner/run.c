@@ -56,7 +56,7 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
         .kind = kind,
         .began = runner->host->ops->micros(runner->host),
         .journal = {store, runner->host, &run->secrets, *session, *session, .listener = hear,
-                    .context = run, .unlogged = &run->unlogged},
+                    .context = run, .unlogged = &run->unlogged, .is_fenced = true},
         .pause = {"idle", true},
     };
     const Value *records = NULL;
@@ -68,6 +68,9 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
     if (session->parent)
         TRY(store->ops->get(store, &run->arena, session->parent, &run->parent));
     secret_inputs_hide_sources(run);
+    const char *url = store->url ? host_getenv(run->host, "PLUGRUN_STORE") : NULL;
+    if (url && !text_equal(url, store->url)) // it has a password
+        secrets_add(&run->secrets, NULL, url);
     return NULL;
 }
 

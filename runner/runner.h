@@ -16,17 +16,20 @@ typedef struct Observer {
                    const char *subject);
     // A test's stand-in for a step, a task or a signal: see plugrun_mock. May be NULL.
     Error *(*mock)(struct Observer *, const Value *call, const Value **answer);
+    bool has_left; // it wants to hear no more of a run that another process conducts
 } Observer;
 
 typedef struct {
     bool remove, keep;          // start and resume
-    bool force, discard;        // teardown
+    bool force, discard, stops; // teardown; `stops` a runner first
     bool reload;                // resume and teardown
     Strings skip;               // resume
     const char *const *command; // resume
     const char *prompt;         // start and resume
     const char *fingerprint;    // start: of the request for it, to know that again
     bool only_queues;           // start: another runner is to do the run
+    bool stays_here;            // even if the session is on Nomad
+    const Value *order;         // that these have come from
 } RunOptions;
 
 // Gives the session's next run a runner of its own, unless there has been another run since
@@ -44,8 +47,10 @@ typedef struct {
     const char *home;       // logs, locks, jobs and plugs' private folders are under it
     const char *store_file; // NULL if the store is not a file
     Route agent_routes[STREAM_COUNT];
-    Launcher *launcher;  // NULL if there can be no child sessions
-    const char *program; // plugrun itself, for an agent to start
+    Launcher *launcher;             // NULL if there can be no child sessions
+    const char *program;            // plugrun itself, for an agent to start
+    struct NomadNodes *nomad_nodes; // NULL if Nomad is not to be asked
+    const char *nomad_node;         // its id for this node, if this process is part of a job
     int64_t most_effort; // that a hook may spend without waiting, whatever its timeout; 0 for any
     bool is_served;      // `plugrun serve` sees to it after a crash
     bool never_parks;    // nobody would wake it

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runner/children.h"
+#include "runner/cluster/remote.h"
 #include "runner/view.h"
 
 #include <errno.h>
@@ -21,6 +22,10 @@ static Error *stop_runner(const Runner *runner, const Session *seen, bool *was_l
         TRY(view_refresh(runner, &scratch, &session));
         if (!session.pid || !text_equal(session.runner, identity.text))
             return NULL;
+        if (!session_is_here(runner->store, &session)) {
+            *was_live = true;
+            return remote_stop(runner, &session);
+        }
         if (!was_interrupted && host->ops->interrupted(host))
             return error_new(E_INTERRUPTED, "session %s is still stopping", session.id);
         int failure = *was_live ? 0 : host->ops->interrupt(host, &identity);
@@ -46,7 +51,7 @@ Error *sessions_stop(const Runner *runner, const Sessions *sessions) {
     Error *error = NULL;
     EACH (session, sessions) {
         Identity identity = identity_of(session->runner);
-        if (session->pid)
+        if (session->pid && session_is_here(runner->store, session))
             runner->host->ops->interrupt(runner->host, &identity);
     }
     EACH (session, sessions)

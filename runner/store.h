@@ -3,9 +3,9 @@
 // caller's arena.
 #pragma once
 
-#include "base/buffer.h"
-#include "base/duration.h"
+#include "base/text.h"
 #include "base/value.h"
+#include "host/host.h"
 #include "runner/status.h"
 
 typedef struct {
@@ -18,8 +18,13 @@ typedef struct {
     const char *runner; // the identity of that run's process
     int64_t pid;        // its pid; 0 once the run has ended, or is known to have crashed
     Millis created, updated;
-    int64_t parent; // its key; 0 for none
+    int64_t parent;    // its key; 0 for none
+    const char *node;  // that holds its resources; NULL if none does, or the store has no nodes
+    const char *nomad; // Nomad's id of that node, or ANY_NODE; NULL if its runs are no jobs
+    int64_t version;   // the store's own
 } Session;
+
+#define ANY_NODE "*"
 
 typedef LIST(Session) Sessions;
 
@@ -31,6 +36,8 @@ typedef struct {
     const Value *data;
 } Event;
 
+typedef LIST(Event) Events;
+
 typedef struct {
     const char *kind, *name;
     const Value *value; // in a write, NULL deletes it
@@ -39,9 +46,12 @@ typedef struct {
 } Record;
 
 typedef struct {
+    // Unless NULL, the write fails with FENCED if the session's run is not this one's any more or,
+    // when it changes the row, its status.
+    const Session *expected;
     bool row_changed;
     Bytes code; // kept under the session's `code`, if not empty
-    LIST(Event) events;
+    Events events;
     LIST(Record) records;
 } Changes;
 
@@ -54,6 +64,13 @@ typedef struct {
     int64_t limit;
 } Paging;
 
+typedef enum { LIST_LIVE = 0, LIST_ENDED_TOO = 1, LIST_ONLY_HERE = 2 } Listing;
+
+// A session's followers hear of every write to it. Its runner hears only when it is rung.
+typedef enum { LISTEN_AS_FOLLOWER, LISTEN_AS_RUNNER } Listener;
+
+#define FOLLOWING_LASTS (10 * SECOND) // and then a follower has to listen anew
+
 typedef struct Store Store;
 typedef Error *EventReader(void *context, const Event *event);
 
@@ -61,13 +78,16 @@ typedef struct {
     // All of it or none. Gives a new session its key, or fails with SESSION_EXISTS, and gives the
     // events their numbers. It survives a crash at once, and power loss after `sync`.
     Error *(*write)(Store *, Session *session, Changes *changes);
+    // The writes in `work` happen all or not at all.
+    Error *(*transact)(Store *, Error *(*work)(Store *, void *context), void *context);
     Error *(*sync)(Store *);
     Error *(*check_room)(Store *); // fails if a new session might not fit to its end
 
-    // A session that is not there comes back with the key 0.
+    // A session that is not there comes back with the key 0. Its records are at least as new as the
+    // row that was last read or written; mail, actions and stops are always current.
     Error *(*find)(Store *, Arena *, const char *id, Session *latest);
     Error *(*get)(Store *, Arena *, int64_t key, Session *session);
-    Error *(*list)(Store *, Arena *, bool ended_too, Sessions *sessions);
+    Error *(*list)(Store *, Arena *, Listing which, Sessions *sessions);
     Error *(*page)(Store *, Arena *, const Paging *paging, Sessions *sessions);
     Error *(*record)(Store *, Arena *, int64_t key, const char *kind, const char *name,
                      const Value **value);
@@ -75,21 +95,34 @@ typedef struct {
     // The first by name of those whose names begin so. Its key is NULL if there is none.
     Error *(*first_record)(Store *, Arena *, int64_t key, const char *kind, const char *prefix,
                            Member *record);
+    Error *(*kinds)(Store *, Arena *, int64_t key, Strings *of_records);
     Error *(*events)(Store *, int64_t key, int64_t after, EventReader *reader, void *context);
     Error *(*code)(Store *, Arena *, const char *hash, Bytes *code);
 
     Error *(*forget)(Store *, const Sessions *ended);
 
-    // One runner at most holds a session, and its death lets go of it.
+    // One runner of this node at most holds a session, and its death lets go of it.
     Error *(*claim)(Store *, const Session *session, bool *claimed);
     void (*unclaim)(Store *, const Session *session);
     bool (*is_claimed)(Store *, const Session *session);
 
+    // Only a store with nodes has these four. A channel gets a byte for news, and ends when news
+    // may have been missed. `listen` gives NULL, and does not wait, while the store is away.
+    Channel *(*listen)(Store *, int64_t key, Listener listener);
+    void (*hang_up)(Store *, Channel *channel);
+    void (*ring)(Store *, int64_t key);
+    bool (*is_in_touch)(Store *, const Session *session); // its runner is, with the store
+
+    Error *(*keep_open)(Store *); // tunes it for a process that lasts
     void (*close)(Store *);
 } StoreOps;
 
 struct Store {
     const StoreOps *ops;
+    // For a store that several machines share, and else NULL:
+    const char *node; // this one's name
+    const char *url;  // without its password
+    Millis patience;  // how long a database that has gone away is waited for; may be NEVER
 };
 
 enum { SHARED_RECORDS = -1 };
@@ -113,6 +146,10 @@ enum { SHARED_RECORDS = -1 };
 #define RECORD_WAIT "wait"        // by "PLUG/KIND NAME#USE"
 #define RECORD_MAIL "mail"        // by "BOX/NUMBER"
 #define RECORD_TASK "task"        // by its key
+#define RECORD_ORDER "order"      // for a run on another node
+#define RECORD_STOP "stop"        // asked for from another node
+#define RECORD_LOG "log"          // by the log's name: which part of it is copied
+#define RECORD_OUTPUT "output"    // that copy, by "LOG+NUMBER"
 
 // Padded, so that records which are named by a number sort by it.
 static inline const char *record_name(Arena *arena, int64_t number) {
@@ -123,4 +160,17 @@ static inline const char *record_full_name(Arena *arena, const Record *record, i
     return record->is_numbered
                ? arena_printf(arena, "%s%s", record->name, record_name(arena, last_event))
                : record->name;
+}
+
+// The name under which a session's record is there for the whole store. Each node has its own
+// reservations.
+static inline const char *record_shared_name(Arena *arena, const Session *session, const char *kind,
+                                             const char *name) {
+    return session->node && text_equal(kind, RECORD_RESERVATION)
+               ? arena_printf(arena, "%s/%s", session->node, name)
+               : name;
+}
+
+static inline bool session_is_here(const Store *store, const Session *session) {
+    return !session->node || text_equal(session->node, store->node);
 }

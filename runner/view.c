@@ -1,6 +1,7 @@
 #include "runner/view.h"
 
 #include "base/text.h"
+#include "runner/cluster/reach.h"
 #include "runner/durable/waiting.h"
 #include "runner/journal.h"
 
@@ -11,7 +12,7 @@ Error *view_find(const Runner *runner, Arena *arena, const char *id, Session *se
         return NULL;
     Sessions live = {0};
     Strings ids = {0};
-    TRY(store->ops->list(store, arena, false, &live));
+    TRY(store->ops->list(store, arena, LIST_LIVE, &live));
     EACH (other, &live)
         PUSH(arena, &ids, other->id);
     return error_new(E_NO_SESSION, "there is no session \"%s\"%s", id,
@@ -30,7 +31,8 @@ Error *view_find_in(const Runner *runner, Arena *arena, const char *project, con
 // found holding it has no runner.
 Error *view_refresh(const Runner *runner, Arena *arena, Session *session) {
     Store *store = runner->store;
-    while (session->pid && !store->ops->is_claimed(store, session)) {
+    while (session->pid && session_is_here(store, session) &&
+           !store->ops->is_claimed(store, session)) {
         Session again;
         TRY(store->ops->get(store, arena, session->key, &again));
         if (again.key && (again.run != session->run || again.pid != session->pid)) {
@@ -128,7 +130,10 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     const Value *path = NULL;
     value_add_string(view, "id", session->id);
     value_add_string(view, "project", session->project);
-    value_add_string(view, "status", status_names[session->status]);
+    value_add_string(view, "status",
+                     reach_is_unreachable(runner, session) ? "unreachable"
+                                                           : status_names[session->status]);
+    value_add_string(view, "node", session->node);
     value_add(view, "pid", session->pid ? value_number(arena, (double)session->pid) : value_null());
     value_add(view, "outputs", describe_outputs(arena, plugs, &path));
     if (!path && session->status != STATUS_ENDED) {

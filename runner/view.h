@@ -10,7 +10,8 @@ MUST_CHECK Error *view_find(const Runner *runner, Arena *arena, const char *id, 
 MUST_CHECK Error *view_find_in(const Runner *runner, Arena *arena, const char *project,
                                const char *id, Session *session);
 
-// Corrects a row whose runner has died: its status becomes crashed, and `pid` 0 unless one lives.
+// Corrects a row whose runner has died here: its status becomes crashed, and `pid` 0 unless one
+// lives.
 MUST_CHECK Error *view_refresh(const Runner *runner, Arena *arena, Session *session);
 
 // What `show --json` and `list --json` print, for a refreshed session.

@@ -27,7 +27,7 @@ need_packages() {
 # shellcheck disable=SC2034
 build_packages=(gcc libc6-dev cmake ninja-build pkg-config
   libuv1-dev libcjson-dev liblua5.4-dev libsqlite3-dev libsodium-dev libcurl4-openssl-dev
-  libvterm-dev libmicrohttpd-dev)
+  libvterm-dev libmicrohttpd-dev libpq-dev)
 
 # Configures and builds in the folder $1, with the CMake options that follow.
 build_in() {

@@ -87,7 +87,8 @@ static const struct {
     {E_USAGE, 400}, {E_BAD_INPUT, 400}, {E_BAD_CONFIG, 400}, {E_LIMIT, 400},
     {E_NO_SESSION, 404}, {"NO_WORKER", 404}, {"NO_TASK", 404},
     {E_SESSION_EXISTS, 409}, {E_SESSION_BUSY, 409}, {E_WRONG_STATUS, 409}, {"TASK_OVER", 409},
-    {E_BUSY, 429}, {E_CRASHED, 503}, {"ENOSPC", 507},
+    {E_FENCED, 409}, {E_ELSEWHERE, 409}, {E_BUSY, 429}, {"ENOSPC", 507},
+    {E_CRASHED, 503}, {E_STORE, 503}, {E_NOMAD, 503}, {E_UNREACHABLE, 503},
 };
 // clang-format on
 

@@ -2,10 +2,10 @@
 
 #include "base/json.h"
 #include "base/text.h"
+#include "host/library.h"
 #include "host/real.h"
 #include "runner/journal.h"
 
-#include <dlfcn.h>
 #include <microhttpd.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -24,36 +24,25 @@ enum {
 // It brings GnuTLS with it, which no other command should have to load.
 // clang-format off
 #define MHD_FUNCTIONS(X) \
-    X(start_daemon) X(stop_daemon) X(run) X(get_timeout) X(get_daemon_info) X(get_connection_info) \
-    X(lookup_connection_value) X(create_response_from_buffer) X(create_response_from_callback) \
-    X(add_response_header) X(queue_response) X(destroy_response) X(suspend_connection) \
-    X(resume_connection) X(get_connection_values)
+    X(MHD_, start_daemon) X(MHD_, stop_daemon) X(MHD_, run) X(MHD_, get_timeout) \
+    X(MHD_, get_daemon_info) X(MHD_, get_connection_info) X(MHD_, lookup_connection_value) \
+    X(MHD_, create_response_from_buffer) X(MHD_, create_response_from_callback) \
+    X(MHD_, add_response_header) X(MHD_, queue_response) X(MHD_, destroy_response) \
+    X(MHD_, suspend_connection) X(MHD_, resume_connection) X(MHD_, get_connection_values)
 // clang-format on
 
-#define DECLARE(name) __typeof__(&MHD_##name) name;
-#define LOOK_UP(name) found &= (*(void **)&mhd.name = dlsym(library, "MHD_" #name)) != NULL;
-
-static struct { MHD_FUNCTIONS(DECLARE) } mhd;
+static struct { MHD_FUNCTIONS(LIBRARY_MEMBER) } mhd;
 
 struct Http {
     Host *host;
     HttpSettings settings;
     struct MHD_Daemon *daemon;
+    Watch *watch;
     TAILQ_HEAD(, Exchange) all;
     size_t connections;
     int64_t answered[6];
     bool has_resumed, is_closing;
 };
-
-static Error *load_library(void) {
-    void *library = dlopen("libmicrohttpd.so.12", RTLD_NOW | RTLD_LOCAL);
-    bool found = library;
-    if (library) {
-        MHD_FUNCTIONS(LOOK_UP)
-    }
-    return found ? NULL
-                 : error_new("ENOENT", "serving needs libmicrohttpd; install libmicrohttpd12");
-}
 
 static Exchange *exchange_of(struct MHD_Connection *connection) {
     return mhd.get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
@@ -287,7 +276,7 @@ static void hear_connection(void *context, struct MHD_Connection *connection, vo
 }
 
 Error *http_open(Host *host, const HttpSettings *settings, Http **opened) {
-    TRY(load_library());
+    TRY(LIBRARY_LOAD("libmicrohttpd.so.12", "libmicrohttpd12", MHD_FUNCTIONS, &mhd));
     Http *http = memory_zeroed(sizeof *http);
     *http = (Http){host, *settings};
     TAILQ_INIT(&http->all);
@@ -310,7 +299,8 @@ Error *http_open(Host *host, const HttpSettings *settings, Http **opened) {
         return error_new(E_USAGE, "the server could not start%s",
                          settings->key ? "; are the certificate and its key a pair, in PEM?" : "");
     }
-    real_host_wake_on(mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd);
+    http->watch = real_host_watch(
+        mhd.get_daemon_info(http->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd, NULL, NULL);
     *opened = http;
     return NULL;
 }
@@ -344,7 +334,7 @@ void http_close(Http *http) {
         return;
     http->is_closing = true;
     http_turn(http); // the last answers
-    real_host_wake_on(-1);
+    real_host_unwatch(http->watch);
     mhd.stop_daemon(http->daemon);
     free(http);
 }

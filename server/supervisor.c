@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "runner/cluster/order.h"
 #include "runner/gc.h"
 #include "runner/jobs.h"
 #include "runner/view.h"
@@ -20,6 +21,7 @@ enum {
     FIRST_BACKOFF = 125,
     JOB_INTERVAL = 600000,
     HISTORY_INTERVAL = 60000,
+    ORDER_INTERVAL = 30000,
     HORIZON = 600000,
     FOR_ROOM = 1, // in place of a time
 };
@@ -105,7 +107,8 @@ static Error *decide(Server *server, Arena *arena, const Session *row, Chore *ch
     int failures = 0;
     TRY(gc_judge(&server->runner, arena, policy, row, chore));
     const Session *session = &chore->session;
-    if (session->pid || session->status == STATUS_PAUSED || session->status == STATUS_ENDED)
+    if (session->pid || session->status == STATUS_PAUSED || session->status == STATUS_ENDED ||
+        !gc_may_attend(&server->runner, session))
         return NULL;
     TRY(count_failures(server, arena, *session, &failures));
     TRY(is_served(server, arena, session, &served));
@@ -116,6 +119,17 @@ static Error *decide(Server *server, Arena *arena, const Session *row, Chore *ch
         chore->due = due;
     else if (served && failures <= MOST_REVIVALS)
         *chore = (Chore){CHORE_WAKE, *session, due};
+    return NULL;
+}
+
+// An order that has not led to a run may be on its way, or may fail again.
+static Error *wait_for_last_order(Server *server, Arena *arena, Chore *chore) {
+    const Value *order = NULL;
+    if (chore->due == NEVER || !chore->session.nomad)
+        return NULL;
+    TRY(order_read(&server->runner, arena, &chore->session, &order));
+    if (order)
+        chore->due = MAX(chore->due, value_integer(value_get(order, "time")) + ORDER_INTERVAL);
     return NULL;
 }
 
@@ -132,7 +146,7 @@ static void drop_from_found(Server *server, int64_t key) {
 static Error *note_if_found_running(Server *server, Arena *arena, const Session *session) {
     Supervisor *self = &server->supervisor;
     bool served = false;
-    TRY(session->pid && session->status == STATUS_RUNNING
+    TRY(session->pid && session->status == STATUS_RUNNING && gc_may_attend(&server->runner, session)
             ? is_served(server, arena, session, &served)
             : NULL);
     drop_from_found(server, session->key);
@@ -155,6 +169,7 @@ static Error *attend(Server *server, Arena *arena, const Session *row, Chores *t
         return NULL;
     }
     TRY(decide(server, arena, row, &chore));
+    TRY(wait_for_last_order(server, arena, &chore));
     TRY(note_if_found_running(server, arena, &chore.session));
     Millis delay = chore.due == NEVER ? NEVER : chore.due - host_now(server->runner.host);
     if (delay > 0 && delay < HORIZON)

@@ -1,8 +1,8 @@
 #include "base/json.h"
 #include "base/text.h"
+#include "runner/cluster/output_copy.h"
 #include "runner/control.h"
 #include "runner/journal.h"
-#include "runner/output_log.h"
 #include "runner/view.h"
 #include "server/api.h"
 
@@ -123,15 +123,15 @@ static void leave_partial_character(OutputLog *log, Buffer *text) {
     }
 }
 
-static Error *send_output(Watcher *watcher) {
+static Error *send_output(Watcher *watcher, const Session *session) {
     SCOPED_ARENA(scratch);
     SCOPED_BUFFER(text);
     Value *piece = value_object(&scratch);
-    bool cut = output_log_skip_to_last(&watcher->log, MOST_OUTPUT), lost = false;
-    TRY(output_log_read_on(&watcher->log, &text, &lost));
+    bool cut = false;
+    TRY(output_read_on(&watcher->server->runner, session, &watcher->log, MOST_OUTPUT, &text, &cut));
     leave_partial_character(&watcher->log, &text);
     value_add_string(piece, "text", text_repair(&scratch, buffer_bytes(&text)));
-    value_add(piece, "cut", value_boolean(cut || lost));
+    value_add(piece, "cut", value_boolean(cut));
     if (text.size)
         buffer_printf(&watcher->exchange->unsent, "event: output\ndata: %s\n\n",
                       json_print(&scratch, piece));
@@ -145,7 +145,7 @@ static Error *feed(Watcher *watcher, const Session *session, bool *is_over) {
     if (watcher->is_behind)
         error_free(error);
     else
-        TRY(error ? error : watcher->log.host ? send_output(watcher) : NULL);
+        TRY(error ? error : watcher->log.host ? send_output(watcher, session) : NULL);
     *is_over = session->status == STATUS_ENDED && !watcher->is_behind;
     return NULL;
 }

@@ -94,7 +94,7 @@ static Error *probe(const Runner *given, const Plan *plan) {
     if (!plan->command || plan->command_is_literal ||
         value_equal(value_get(plan->agent, "probe"), value_boolean(false)))
         return NULL;
-    runner.store = &(Store){&forgetful};
+    runner.store = &(Store){&forgetful, .url = ""}; // and its commands are told of no other
     Error *error = run_open(&run, &runner, &nobody, plan, RUN_START);
     run.is_probe = true;
     if (!error)
@@ -111,6 +111,8 @@ static bool is_like(const Plan *a, const Plan *b) {
 }
 
 Error *probe_agents(const Runner *runner, const Plan *plan) {
+    if (plan->nomad) // this machine says nothing about that one
+        return NULL;
     TRY(error_context(probe(runner, plan), "agent"));
     for (size_t i = 0; i < plan->checked_chains.count; i++)
         if (!is_like(plan->checked_chains.items[i], plan))

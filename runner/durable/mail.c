@@ -1,5 +1,6 @@
 #include "runner/durable/mail.h"
 
+#include "runner/cluster/reach.h"
 #include "runner/durable/waiting.h"
 #include "runner/view.h"
 
@@ -58,7 +59,8 @@ Error *mail_send(const Runner *runner, Journal *journal, bool *woke) {
     TRY(store->ops->get(store, &scratch, journal->session.key, &session));
     TRY(view_refresh(runner, &scratch, &session));
     TRY(waiting_parked_until(runner, &session, &due));
-    *woke = due <= host_now(runner->host);
+    *woke = due <= host_now(runner->host) && reach_can_launch(runner, &session) &&
+            !reach_node_is_lost(runner, &session);
     return *woke
                ? runner->launcher->launch(runner->launcher, &session, RUN_RESUME, &(RunOptions){0})
                : NULL;

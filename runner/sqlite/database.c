@@ -12,7 +12,7 @@
 #include <errno.h>
 #include <string.h>
 
-extern const char embedded_schema_sql[], embedded_queries_sql[];
+extern const char embedded_sqlite_schema_sql[], embedded_sqlite_queries_sql[];
 
 enum {
     APPLICATION_ID = 0x706c7567, // "plug"
@@ -54,34 +54,44 @@ static Error *prepare(Database *database, const char *name, sqlite3_stmt **state
         if (text_equal(prepared->name, name))
             return NULL;
     }
-    const char *label = arena_printf(&database->arena, "-- name: %s\n", name);
-    if (sqlite3_prepare_v2(database->connection, strstr(embedded_queries_sql, label), -1, statement,
-                           NULL))
+    const char *text = query_text(&database->arena, embedded_sqlite_queries_sql, name);
+    if (sqlite3_prepare_v2(database->connection, text, -1, statement, NULL))
         return failure(database);
     PUSH(&database->arena, &database->prepared, (Prepared){name, *statement});
     return NULL;
 }
 
-Error *database_query(Database *database, const char *name, RowReader *read, void *context,
-                      const char *types, ...) {
-    sqlite3_stmt *statement = NULL;
-    TRY(prepare(database, name, &statement));
-    va_list arguments;
-    va_start(arguments, types);
-    for (int i = 1; *types; i++, types++) {
-        if (*types == 'i') {
-            sqlite3_bind_int64(statement, i, va_arg(arguments, int64_t));
-        } else if (*types == 't') {
-            sqlite3_bind_text(statement, i, va_arg(arguments, const char *), -1, SQLITE_STATIC);
+static void bind(sqlite3_stmt *statement, int place, const Cell *cell) {
+    if (cell->kind == CELL_NUMBER)
+        sqlite3_bind_int64(statement, place, cell->number);
+    else if (cell->kind == CELL_BYTES)
+        sqlite3_bind_blob64(statement, place, cell->bytes.data, cell->bytes.size, SQLITE_STATIC);
+    else
+        sqlite3_bind_text64(statement, place, cell->bytes.data, cell->bytes.size, SQLITE_STATIC,
+                            SQLITE_UTF8);
+}
+
+static Error *read_row(sqlite3_stmt *statement, const Query *query) {
+    Cell row[MOST_CELLS] = {0};
+    for (int i = 0, count = sqlite3_column_count(statement); i < count && i < MOST_CELLS; i++) {
+        if (sqlite3_column_type(statement, i) == SQLITE_INTEGER) {
+            row[i].number = sqlite3_column_int64(statement, i);
         } else {
-            Bytes bytes = va_arg(arguments, Bytes);
-            sqlite3_bind_blob64(statement, i, bytes.data, bytes.size, SQLITE_STATIC);
+            row[i].bytes.data = (const char *)sqlite3_column_text(statement, i);
+            row[i].bytes.size = (size_t)sqlite3_column_bytes(statement, i);
         }
     }
-    va_end(arguments);
+    return query->read ? query->read(query->context, row) : NULL;
+}
+
+Error *database_query(Database *database, Query query) {
+    sqlite3_stmt *statement = NULL;
+    TRY(prepare(database, query.name, &statement));
+    for (size_t i = 0; i < query.count; i++)
+        bind(statement, (int)i + 1, &query.parameters[i]);
     Error *error = NULL;
     for (int result; !error && (result = sqlite3_step(statement)) != SQLITE_DONE;)
-        error = result != SQLITE_ROW ? failure(database) : read ? read(context, statement) : NULL;
+        error = result != SQLITE_ROW ? failure(database) : read_row(statement, &query);
     sqlite3_reset(statement);
     return error;
 }
@@ -127,10 +137,10 @@ static Error *attempt(Database *database, const Work *work) {
         (database->stays_open ? LASTING_CHECKPOINT_SIZE : CHECKPOINT_SIZE))
         sqlite3_wal_checkpoint_v2(database->connection, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL,
                                   NULL);
-    TRY(database_run(database, "begin", ""));
+    TRY(database_query(database, (Query){"begin"}));
     Error *error = work->run(work->context);
     if (!error)
-        error = database_run(database, "commit", "");
+        error = database_query(database, (Query){"commit"});
     return roll_back_if(database, error);
 }
 
@@ -156,6 +166,8 @@ static Error *exclusively(Database *database, Error *(*step)(Database *, const W
 }
 
 Error *database_transact(Database *database, Error *(*run)(void *), void *context) {
+    if (!sqlite3_get_autocommit(database->connection))
+        return run(context);
     return exclusively(database, attempt, &(Work){run, context});
 }
 
@@ -188,12 +200,7 @@ static Error *read_format(Database *database, int *format) {
         if (application || changes || *format)
             return error_new(E_STORE, "%s is some other program's database", database->path);
     }
-    if (*format > DATABASE_FORMAT)
-        return error_new(E_STORE,
-                         "store %s has format %d, from a newer plugrun; this one reads up to "
-                         "format %d, so upgrade it",
-                         database->path, *format, DATABASE_FORMAT);
-    return NULL;
+    return sql_store_check_format(database->path, *format);
 }
 
 static Error *create(Database *database, const Work *unused) {
@@ -201,12 +208,13 @@ static Error *create(Database *database, const Work *unused) {
     TRY(read_format(database, &format)); // another process may have been quicker
     if (format)
         return NULL;
-    Error *error = execute(
-        database, arena_printf(&database->arena,
-                               "PRAGMA page_size = %d; PRAGMA journal_mode = WAL;"
-                               "BEGIN IMMEDIATE; %s PRAGMA application_id = %d;"
-                               "PRAGMA user_version = %d; COMMIT",
-                               PAGE_SIZE, embedded_schema_sql, APPLICATION_ID, DATABASE_FORMAT));
+    Error *error =
+        execute(database,
+                arena_printf(&database->arena,
+                             "PRAGMA page_size = %d; PRAGMA journal_mode = WAL;"
+                             "BEGIN IMMEDIATE; %s PRAGMA application_id = %d;"
+                             "PRAGMA user_version = %d; COMMIT",
+                             PAGE_SIZE, embedded_sqlite_schema_sql, APPLICATION_ID, STORE_FORMAT));
     return roll_back_if(database, error);
 }
 
@@ -285,7 +293,7 @@ Error *database_empty(Database *database, Host *host) {
     static const char *const queries[] = {"no_sessions", "no_keys", "no_events", "no_records",
                                           "no_code"};
     for (size_t i = 0; i < COUNT(queries); i++)
-        TRY(database_run(database, queries[i], ""));
+        TRY(database_query(database, (Query){queries[i]}));
     return NULL;
 }
 

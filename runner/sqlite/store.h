@@ -6,8 +6,6 @@
 
 MUST_CHECK Error *sqlite_store_open(Host *host, const char *path, Store **store);
 
-MUST_CHECK Error *sqlite_store_keep_open(Store *store); // tunes it for a process that lasts
-
 // With its locks on a host in memory. It is a file of the real disk, or for a NULL path in memory.
 MUST_CHECK Error *sqlite_store_open_for_test(Host *host, const char *path, Store **store);
 MUST_CHECK Error *sqlite_store_empty(Store *store, Host *host); // one in memory, to use it again

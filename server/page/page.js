@@ -75,7 +75,8 @@ const linkTo = (id) => Object.assign(element("a", "", id), { href: `#${id}` });
 
 /** @param {Data} session */
 function badge(session) {
-  const status = ["asking", "held", "waiting"].find((each) => session[each]) ?? session.status;
+  const details = session.status === "unreachable" ? [] : ["asking", "held", "waiting"];
+  const status = details.find((each) => session[each]) ?? session.status;
   return element("span", `status ${status}`, status);
 }
 
@@ -95,6 +96,7 @@ function row(session) {
     session.id === chosen.id ? "chosen" : "",
     element("td", session.parent ? "child" : "", linkTo(session.id)),
     element("td", "", badge(session)),
+    element("td", "node", session.node ?? ""),
     element("td", "code", branchOf(session) ?? ""),
     element("td", "code", portsOf(session)),
     element("td", "number", session.tokens ? session.tokens.toLocaleString() : ""),
@@ -108,6 +110,10 @@ async function showList() {
   });
   const { sessions, next } = await (await ask(`?${query}`)).json();
   fill("sessions", sessions.map(row));
+  byId("main").classList.toggle(
+    "nodes",
+    sessions.some((/** @type {Data} */ each) => each.node),
+  );
   if (sessions.length) fill("project", [sessions[0].project]);
   byId("none").hidden = sessions.length > 0;
   byId("first").hidden = !after;
@@ -156,6 +162,7 @@ function facts(session) {
   const { waiting, asking, report } = session;
   /** @type {Record<string, any>} */
   const all = {
+    Node: session.node,
     Folder: session.path,
     Branch: branchOf(session),
     Ports: portsOf(session),

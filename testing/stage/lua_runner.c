@@ -190,7 +190,7 @@ static int sessions(lua_State *L, Ctx *ctx) {
     Value *list = value_array(arena);
     Sessions all = {0};
     stage_settle(stage);
-    bridge_check(L, store->ops->list(store, arena, true, &all));
+    bridge_check(L, store->ops->list(store, arena, LIST_ENDED_TOO, &all));
     EACH (session, &all)
         bridge_check(L, add_glance(stage, session, list));
     check(L, stage, NULL);

@@ -11,7 +11,7 @@ from pathlib import Path
 from agents import flood, idle, steer
 from durable import durable
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians, multiply_session, project
-from serving import endurance, resting, serve
+from serving import endurance, resting, serve, shared
 from worktree import worktree
 
 GIGABYTE = 1 << 30
@@ -191,6 +191,7 @@ def main():
             steer,
             durable,
             serve,
+            shared,
             resting,
             endurance,
         )

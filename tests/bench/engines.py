@@ -15,6 +15,7 @@ from measure import ENV, PEERS, REPO
 
 NOBODY = 65534
 TOOLS = REPO / "build/peers/conda/bin"
+POSTGRES = "^(postgres:|/usr/lib/postgresql)"
 TOKEN = "bench-0123456789abcdef"
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
 
@@ -89,7 +90,7 @@ def postgres():
 
 def dbos(folder):
     with postgres() as url:
-        return under_load(node(folder, "dbos.js", url), "^(postgres:|/usr/lib/postgresql)")
+        return under_load(node(folder, "dbos.js", url), POSTGRES)
 
 
 def dbos_step(folder, count):

@@ -87,7 +87,7 @@ def multiply_session(store, count):
         CREATE TEMP TABLE copies AS WITH RECURSIVE n(n) AS
             (SELECT 2 UNION ALL SELECT n + 1 FROM n WHERE n < {count}) SELECT n FROM n;
         INSERT INTO sessions SELECT n, hex(randomblob(12)), hex(randomblob(5)), project, code,
-            status, run, runner, pid, created, updated, ended, parent
+            status, run, runner, pid, created, updated, ended, parent, node, nomad
             FROM copies, sessions WHERE key = 1;
         INSERT INTO events SELECT n, seq, time, run, type, data FROM copies CROSS JOIN events
             WHERE session = 1;

@@ -15,9 +15,9 @@ OURS = "plugrun (serve|standby)"
 
 
 @contextlib.contextmanager
-def serving(folder):
+def serving(folder, **more):
     port = engines.free_port()
-    env = {**ENV, "PLUGRUN_HOME": str(folder / "home"), "PLUGRUN_TOKEN": engines.TOKEN}
+    env = {**ENV, "PLUGRUN_HOME": str(folder / "home"), "PLUGRUN_TOKEN": engines.TOKEN, **more}
     with engines.server(
         [PLUGRUN, "serve", "--listen", f"127.0.0.1:{port}"], port, cwd=folder, env=env
     ) as process:
@@ -52,6 +52,19 @@ def serve(folder, report):
     )
     report.figure("as fast as the best, 64 at once", together / best[1], "x", at_least=2)
     report.figure("that one's memory, times ours", best[2] / memory, "x", at_least=10)
+
+
+def shared(folder, report):
+    """The same on PostgreSQL, beside DBOS on the same server"""
+    with engines.postgres() as url:
+        theirs = engines.under_load(engines.node(folder, "dbos.js", url), engines.POSTGRES)
+        with serving(project(folder), PLUGRUN_STORE=url) as (port, _):
+            ours = engines.under_load(engines.node(folder, "plugrun.js", port), OURS)
+    assert not list(folder.glob("root/*/*"))
+    for what, own, other in zip(("alone", "64 at once"), ours, theirs):
+        report.figure(f"dbos: {what}", other, "/s")
+        report.figure(f"plugrun: {what}", own, "/s")
+        report.figure("  as fast", own / other, "x", at_least=3)
 
 
 def live(port, ids):

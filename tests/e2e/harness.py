@@ -1,10 +1,12 @@
 """A test case with a project, a store and a home of its own, that drives the real binary."""
 
+import contextlib
 import json
 import os
 import re
 import shutil
 import signal
+import sqlite3
 import subprocess
 import tempfile
 import textwrap
@@ -12,11 +14,16 @@ import time
 import unittest
 from pathlib import Path
 
+from postgres import Postgres, psql
+
 BUILD = Path(os.environ["PLUGRUN_BUILD"])
 PLUGRUN = str(BUILD / "plugrun")
 REPO = Path(__file__).resolve().parents[2]
 PATIENCE = int(os.environ.get("PLUGRUN_PATIENCE", 60))
 SANITIZER_EXIT = 99
+STORE_SERVER = os.environ.get("PLUGRUN_STORE_SERVER")  # set by run.py --postgres
+
+only_on_sqlite = unittest.skipIf(STORE_SERVER, "it counts on the SQLite store")
 
 
 def lua(value):
@@ -69,7 +76,29 @@ class Case(unittest.TestCase):
             "ASAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:verify_asan_link_order=0",
             "UBSAN_OPTIONS": f"exitcode={SANITIZER_EXIT}:print_stacktrace=1",
         }
+        if STORE_SERVER:
+            self.env["PLUGRUN_STORE"] = self.new_database(STORE_SERVER)
         self.addCleanup(self.clean_up)
+
+    def new_database(self, server):
+        name = f"t{os.urandom(6).hex()}"
+        psql(server, f"CREATE DATABASE {name} STRATEGY file_copy")
+        return f"{server.rsplit('/', 1)[0]}/{name}"
+
+    def sql(self, statement):
+        """Runs it on the store, and gives the first column."""
+        if "://" in self.env.get("PLUGRUN_STORE", ""):
+            url = self.env["PLUGRUN_STORE"]
+            return psql(url, f"SET search_path = plugrun; {statement}").stdout.splitlines()
+        with contextlib.closing(
+            sqlite3.connect(self.home / "store.db", isolation_level=None)
+        ) as store:
+            return [str(row[0]) for row in store.execute(statement)]
+
+    def start_postgres(self, password=None, **options):
+        server = Postgres(password, **options)
+        self.addCleanup(server.close)
+        return server
 
     def clean_up(self):
         try:

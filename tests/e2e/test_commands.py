@@ -3,9 +3,8 @@
 import json
 import os
 import re
-import sqlite3
 
-from harness import Case, use
+from harness import Case, only_on_sqlite, use
 
 
 class Commands(Case):
@@ -92,9 +91,7 @@ class Commands(Case):
         late = self.spawn("start", "late", "--", "true")
         self.wait_for(self.trace)
         self.kill(late)
-        store = sqlite3.connect(self.home / "store.db", isolation_level=None)
-        store.execute("UPDATE sessions SET updated = updated - 86400000")
-        store.close()
+        self.sql("UPDATE sessions SET updated = updated - 86400000")
         for _ in range(2):
             self.plugrun("gc", "--idle", "1h")
         self.assertEqual([each["status"] for each in self.json("list")], ["crashed"] * 2)
@@ -120,11 +117,10 @@ class Store(Case):
 
     def alter(self, sql):
         self.home.mkdir(exist_ok=True)
-        store = sqlite3.connect(self.home / "store.db", isolation_level=None)
-        store.execute(sql)
-        store.close()
+        self.sql(sql)
         return (self.home / "store.db").read_bytes()
 
+    @only_on_sqlite
     def test_it_is_private_and_where_the_variables_say(self):
         places = (
             ({}, "user/.local/state/plugrun/store.db"),
@@ -138,6 +134,7 @@ class Store(Case):
                 [os.stat(each).st_mode & 0o777 for each in (file, file.parent)], [0o600, 0o700]
             )
 
+    @only_on_sqlite
     def test_one_from_a_newer_version_is_left_as_it_is(self):
         self.plugrun("start", "s")
         before = self.alter("PRAGMA user_version = 999")
@@ -145,6 +142,7 @@ class Store(Case):
             self.refused(*command.split(), says=["store.db has format 999", "newer plugrun"])
         self.assertEqual(((self.home / "store.db").read_bytes(), self.left()), (before, ["s"]))
 
+    @only_on_sqlite
     def test_another_program_s_file_is_left_as_it_is(self):
         before = self.alter("CREATE TABLE theirs (a)")
         self.refused("start", says="some other program's database")
@@ -160,6 +158,7 @@ class Store(Case):
             self.finish(process)
         self.assertEqual([each["status"] for each in self.json("list", "--all")], ["ended"] * 96)
 
+    @only_on_sqlite
     def test_a_full_disk_loses_nothing_and_can_be_torn_down(self):
         self.config(
             use("dir", root=self.top / "disk/root"),

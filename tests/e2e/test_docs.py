@@ -5,12 +5,13 @@ import shutil
 import subprocess
 from pathlib import Path
 
-from harness import BUILD, REPO, Case
+from harness import BUILD, REPO, Case, only_on_sqlite
 
 PIECES = re.compile(r"<!-- (\w+): (\S+) -->|^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
 
 
+@only_on_sqlite
 class Docs(Case):
     def run_console(self, block):
         for step in re.split(r"(?m)^\$ ", block)[1:]:

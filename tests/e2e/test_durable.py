@@ -1,7 +1,6 @@
 """Steps, waits and signals in real sessions."""
 
 import json
-import sqlite3
 
 from harness import Case, use
 
@@ -77,11 +76,8 @@ class Durable(Case):
 
     def test_a_task_is_in_the_queue_until_its_session_ends(self):
         def queue():
-            with sqlite3.connect(self.home / "store.db") as store:
-                rows = store.execute(
-                    "SELECT value FROM records WHERE kind = 'task' AND session < 0"
-                )
-                return [json.loads(value) for (value,) in rows]
+            rows = self.sql("SELECT value FROM records WHERE kind = 'task' AND session < 0")
+            return [json.loads(value) for value in rows]
 
         body = "ctx.task('build', { ref = 'main' }, { runtime = 'linux', park = true })"
         self.config(use(self.plug("p", body)))

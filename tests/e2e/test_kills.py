@@ -4,11 +4,10 @@ import os
 import random
 import shutil
 import signal
-import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Case, descendants, use
+from harness import Case, descendants, only_on_sqlite, use
 
 KILLS = int(os.environ.get("PLUGRUN_KILLS", 160))
 SEED = int(os.environ.get("PLUGRUN_SEED", 1))
@@ -76,6 +75,7 @@ class Kills(Case):
             self.assertEqual((types.count("run.started"), types[-1]), (closed, "session.ended"))
 
 
+@only_on_sqlite
 class PowerLoss(Case):
     """The store falls back to what was synced, while everything else on the disk stays."""
 
@@ -92,9 +92,7 @@ class PowerLoss(Case):
         for file in self.home.glob("store.db-[sw]*"):
             file.unlink()
         shutil.copytree(synced, self.home, dirs_exist_ok=True)
-        store = sqlite3.connect(self.home / "store.db", isolation_level=None)
-        store.execute("UPDATE sessions SET runner = 'another-boot.1.1.1'")
-        store.close()
+        self.sql("UPDATE sessions SET runner = 'another-boot.1.1.1'")
         return result.returncode == 0
 
     def test_no_resource_is_forgotten(self):

@@ -9,7 +9,7 @@ import threading
 import urllib.request
 
 from harness import Case, descendants, use
-from workspace import Postgres, free_port
+from postgres import free_port
 
 SERVER = ["python3", "-u", "-m", "http.server", "--bind", "127.0.0.1", "{{ ports.web }}"]
 
@@ -191,7 +191,7 @@ class Finishing(Case):
 class Database(Case):
     def test_each_session_has_its_own_from_a_template_until_teardown(self):
         password = "p@ss/w:rd$'"
-        server = Postgres(self, password)
+        server = self.start_postgres(password)
         server.psql('CREATE DATABASE "seed; x"')
         server.psql(
             "CREATE TABLE t AS SELECT 7 AS n", server.url.rsplit("/", 1)[0] + "/seed%3B%20x"

@@ -4,7 +4,7 @@ import json
 import shutil
 
 from harness import BUILD, REPO, use
-from workspace import GitCase, Postgres
+from workspace import GitCase
 
 GENERATED = {"seq", "time", "pid", "until", "conversation", "text", "key"}
 
@@ -133,6 +133,6 @@ class SameAsReal(GitCase):
         (self.top / "bin").mkdir()
         (self.top / "bin/claude").symlink_to(shutil.which("true"))
         self.env["PATH"] = f"{self.top}/bin:{BUILD}:/usr/bin:/bin"
-        self.env["POSTGRES_URL"] = Postgres(self).url
+        self.env["POSTGRES_URL"] = self.start_postgres().url
         self.shell("git add -A; git commit -qm web")
         self.compare()

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from harness import REPO, descendants
 from test_resources import get
-from workspace import GitCase, Postgres
+from workspace import GitCase
 
 KILLS = int(os.environ.get("PLUGRUN_KILLS", 160)) // 5
 SEED = int(os.environ.get("PLUGRUN_SEED", 1))
@@ -26,7 +26,7 @@ class Web(GitCase):
         super().setUp()
         shutil.copytree(REPO / "examples/web", self.project, dirs_exist_ok=True)
         self.shell("git add .; git commit -qm app; echo TITLE=Ours > .env")
-        self.postgres = Postgres(self)
+        self.postgres = self.start_postgres()
         self.env["POSTGRES_URL"] = self.postgres.url
 
     def assert_all_gone(self):

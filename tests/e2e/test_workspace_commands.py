@@ -78,7 +78,7 @@ class Looking(GitCase):
             [each["changes"] for each in self.json("list")], ["none", "uncommitted", "committed"]
         )
         table = self.plugrun("list", cwd=self.checkouts / "a/src").stdout
-        self.assertRegex(table, r"^ID +STATUS +SINCE +BRANCH +CHANGES +PORTS\n")
+        self.assertRegex(table, r"^ID +STATUS +(NODE +)?SINCE +BRANCH +CHANGES +PORTS\n")
         self.assertRegex(table, r"\nb .* plugrun/b +uncommitted +web:\d+\n")
 
     def test_diff_shows_all_the_work_and_changes_nothing(self):

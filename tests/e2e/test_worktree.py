@@ -8,7 +8,8 @@ import socket
 import threading
 
 from harness import use
-from workspace import IDENTITY, GitCase, free_port
+from postgres import free_port
+from workspace import IDENTITY, GitCase
 
 
 class Checkouts(GitCase):

@@ -1,11 +1,4 @@
-"""Test cases whose project is a git repository, or that have a PostgreSQL server."""
-
-import glob
-import os
-import signal
-import socket
-import subprocess
-import tempfile
+"""A test case whose project is a git repository."""
 
 from harness import Case, use
 
@@ -14,13 +7,6 @@ IDENTITY = {
     for who in ("AUTHOR", "COMMITTER")
     for what in ("NAME", "EMAIL")
 }
-NOBODY = 65534
-
-
-def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
 
 
 class GitCase(Case):
@@ -55,46 +41,3 @@ class GitCase(Case):
         self.assertEqual(
             self.out("git branch --format='%(refname:short)'").split(), branches.split()
         )
-
-
-class Postgres:
-    """A server of the test's own, on loopback. PostgreSQL refuses to run as root."""
-
-    def __init__(self, case, password=None):
-        self.case, self.port = case, free_port()
-        self.url = f"postgres://admin@127.0.0.1:{self.port}/postgres"
-        self.env = {"PGPASSWORD": password} if password else {}
-        binaries = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1]
-        folder = tempfile.mkdtemp(prefix="plugrun-postgres.")
-        case.addCleanup(subprocess.run, ["rm", "-rf", folder])
-        user = {"user": NOBODY} if os.geteuid() == 0 else {}
-        if user:
-            os.chown(folder, NOBODY, NOBODY)
-        with open(f"{folder}/password", "w") as file:
-            file.write(password or "unused")
-        method = "scram-sha-256" if password else "trust"
-        options = f"-U admin -A {method} --pwfile=password --no-sync --no-locale -E UTF8 data"
-        case.plugrun(*options.split(), program=f"{binaries}/initdb", cwd=folder, **user)
-        options = f"-D data -p {self.port} -h 127.0.0.1 -k {folder} -F -c shared_buffers=16MB"
-        self.server = case.spawn(
-            *options.split(),
-            program=f"{binaries}/postgres",
-            cwd=folder,
-            stderr=subprocess.DEVNULL,
-            **user,
-        )
-        case.addCleanup(self.stop)
-        case.wait_for(lambda: self.psql("SELECT 1", status=None).returncode == 0)
-
-    def stop(self):
-        self.server.send_signal(signal.SIGQUIT)
-        self.server.wait()
-
-    def psql(self, sql, url=None, **options):
-        return self.case.plugrun(
-            "-XqAtwc", sql, url or self.url, program="psql", env=self.env, **options
-        )
-
-    def databases(self):
-        sql = "SELECT datname FROM pg_database WHERE NOT datistemplate AND datname <> 'postgres'"
-        return sorted(self.psql(sql).stdout.split())

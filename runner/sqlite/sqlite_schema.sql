@@ -12,7 +12,9 @@ CREATE TABLE sessions (
   created INTEGER NOT NULL,
   updated INTEGER NOT NULL,
   ended INTEGER NOT NULL,
-  parent INTEGER NOT NULL
+  parent INTEGER NOT NULL,
+  node TEXT,
+  nomad TEXT
 ) STRICT;
 CREATE INDEX sessions_by_id ON sessions (ended, id);
 
