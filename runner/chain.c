@@ -234,7 +234,8 @@ static Error *visit_plug(Run *run, Ctx *outer, size_t position, const Agent *age
     }
     error = error_first(error_copy(ctx.inner_failure), error);
     hook_free(&ctx);
-    if (run->kind == RUN_TEARDOWN || run->entries[position].changed)
+    run->owes_commit |= run->entries[position].changed;
+    if (run->kind == RUN_TEARDOWN && outer) // which may now remove what this one would need again
         error = error_first(error, run_commit(run));
     return go_past && !error ? visit_past(run, outer, position, agent) : error;
 }

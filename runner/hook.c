@@ -118,7 +118,7 @@ Error *hook_announce(Ctx *ctx, const char *name, const char *subject) {
 Error *hook_record(Ctx *ctx) {
     if (ctx->run->owes_sync)
         return run_commit_durably(ctx->run);
-    return ctx->entry->changed ? run_commit(ctx->run) : NULL;
+    return ctx->entry->changed || ctx->run->owes_commit ? run_commit(ctx->run) : NULL;
 }
 
 Error *hook_call(Ctx *ctx, const char *name, const char *subject) {
@@ -134,6 +134,7 @@ Ctx *plugrun_called_from(Ctx *ctx, const char *file, int line) {
 
 Error *hook_wait(Ctx *ctx, Millis deadline) {
     TRY(check(ctx, true));
+    TRY(ctx->run->journal.pending.events.count ? run_commit(ctx->run) : NULL);
     ctx->effort = 0;
     deadline = MIN(deadline, ctx->durable.step_deadline ? ctx->durable.step_deadline : NEVER);
     deadline =

@@ -135,7 +135,10 @@ Error *inputs_enter_session(Ctx *ctx) {
     ctx_event(ctx, "plug.entered");
     if (resolving.used_outputs)
         hook_settle(ctx);
-    return error_first(error_copy(ctx->abort), run_commit(run));
+    // A plug that is on record as it is may go ahead: its event comes with the next commit.
+    return error_first(
+        error_copy(ctx->abort),
+        ctx->entry->changed || (ctx->outer && ctx->outer->entry->changed) ? run_commit(run) : NULL);
 }
 
 // Never the project's folder instead, and never a link or another folder that took its place.

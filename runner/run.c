@@ -93,6 +93,7 @@ Error *run_commit(Run *run) {
             run->unsynced = true;
         }
     }
+    run->owes_commit = false;
     TRY(journal_commit(journal));
     for (size_t i = 0; i < run->plan->links.count; i++)
         run->entries[i].changed = false;

@@ -71,9 +71,10 @@ struct Run {
     Arena arena;
     Journal journal;
     Secrets secrets, unlogged;
-    Strings hidden; // inherited variables that secrets come from
-    Entry *entries; // one for each link of the plan
-    bool unsynced;  // an entry has changed since the last sync
+    Strings hidden;   // inherited variables that secrets come from
+    Entry *entries;   // one for each link of the plan
+    bool owes_commit; // to be made before the next call on the world
+    bool unsynced;    // an entry has changed since the last sync
 
     Ctx *active; // whose own time is running
     LIST(Handler) handlers;

@@ -29,12 +29,17 @@ static Error *launch(Launcher *server, const Session *session, RunKind kind,
     return NULL;
 }
 
+// With a database server, runners spend half their time waiting for it.
+static int64_t usual_warm(const Server *server) {
+    int64_t busy = sysconf(_SC_NPROCESSORS_ONLN) + 1;
+    return MIN(server->runner.store->node ? 2 * busy : busy, MOST_WARM);
+}
+
 Error *server_open(Server *server, const Value *draft, const char *certificate, const char *key) {
     server->launcher.launch = launch;
     server->runner.launcher = &server->launcher;
-    pool_open(
-        &server->pool, server->runner.host, draft,
-        (size_t)server_setting(server, "warm", MIN(sysconf(_SC_NPROCESSORS_ONLN) + 1, MOST_WARM)));
+    pool_open(&server->pool, server->runner.host, draft,
+              (size_t)server_setting(server, "warm", usual_warm(server)));
     watchers_open(server);
     workers_open(server);
     return http_open(

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 from agents import flood, idle, steer
+from cluster import connections, fleet
 from durable import durable
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians, multiply_session, project
 from serving import endurance, resting, serve, shared
@@ -192,6 +193,8 @@ def main():
             durable,
             serve,
             shared,
+            connections,
+            fleet,
             resting,
             endurance,
         )

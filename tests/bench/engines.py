@@ -71,7 +71,7 @@ def under_load(client, servers, runs_plugs=True):
 
 
 @contextlib.contextmanager
-def postgres():
+def postgres(settings="", database="bench"):
     """With its default durability. It refuses to be root, so its data is where anybody can go."""
     binaries, port = sorted(glob.glob("/usr/lib/postgresql/*/bin"))[-1], free_port()
     with tempfile.TemporaryDirectory(dir="/var/tmp") as data:
@@ -81,9 +81,11 @@ def postgres():
             options["user"] = NOBODY
         subprocess.run([f"{binaries}/initdb", "-U", "admin", "-A", "trust", "d"], **options)
         control = [f"{binaries}/pg_ctl", "-D", "d", "-l", "log"]
-        subprocess.run([*control, "-o", f"-h 127.0.0.1 -p {port} -k ''", "start"], **options)
+        subprocess.run(
+            [*control, "-o", f"-h 127.0.0.1 -p {port} -k '' {settings}", "start"], **options
+        )
         try:
-            yield f"postgresql://admin@127.0.0.1:{port}/bench"
+            yield f"postgresql://admin@127.0.0.1:{port}/{database}"
         finally:
             subprocess.run([*control, "-m", "immediate", "stop"], **options)
 

@@ -12,7 +12,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import nomad
 from agents import scripted
-from harness import Case, descendants, use
+from harness import REPO, Case, descendants, use
+from manual import ManualCase
 from postgres import Postgres
 from served import ServedCase
 
@@ -87,7 +88,7 @@ class ClusterCase(ServedCase):
         self.assertEqual((self.json("list"), self.left()), ([], []))
 
 
-class Runs(ClusterCase):
+class Runs(ClusterCase, ManualCase):
     def setUp(self):
         super().setUp()
         self.start_cluster()
@@ -124,6 +125,10 @@ class Runs(ClusterCase):
         self.assertIn("its runner died", self.finish(runner, 125).stderr)
         self.assertEqual((self.status("s"), self.alive("sleep 1000")), ("crashed", []))
         self.plugrun("teardown", "s")
+        self.finish_up()
+
+    def test_the_manual(self):
+        self.follow(REPO / "docs/cluster.md")
         self.finish_up()
 
     def test_the_server_steering_signals_and_children(self):

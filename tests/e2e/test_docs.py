@@ -1,48 +1,16 @@
-"""Every example in the manual, run in order in an empty project. In output, ... matches anything."""
+"""Every example in the manual, but for those of the page that needs a cluster."""
 
 import re
-import shutil
-import subprocess
 from pathlib import Path
 
-from harness import BUILD, REPO, Case, only_on_sqlite
+from harness import REPO, only_on_sqlite
+from manual import ManualCase
 
-PIECES = re.compile(r"<!-- (\w+): (\S+) -->|^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
-PAGES = [REPO / "README.md", *sorted(REPO.glob("docs/*.md"))]
+PAGES = [*sorted(REPO.glob("*.md")), *sorted(REPO.glob("docs/*.md"))]
 
 
 @only_on_sqlite
-class Docs(Case):
-    def run_console(self, block):
-        for step in re.split(r"(?m)^\$ ", block)[1:]:
-            command, expected = step.split("\n", 1)
-            env = {"PLUGRUN_SOURCE": str(REPO), "PLUGRUN_BUILD": str(BUILD)}
-            if "-lplugrun" in command and self.for_foreign_programs():
-                command += " -fsanitize=address,undefined"
-            elif "busted" in command:
-                env.update(self.for_foreign_programs())
-            output = self.shell(command, env=env, stderr=subprocess.STDOUT).stdout
-            pattern = ".*".join(map(re.escape, expected.split("...")))
-            self.assertRegex(output, re.compile(rf"\A{pattern}\Z", re.DOTALL), command)
-
-    def follow(self, page):
-        label = None
-        for mark, name, language, block in PIECES.findall(page.read_text()):
-            if mark in ("copy", "example"):
-                shutil.copy(REPO / name, self.project)
-            if mark:
-                label = (mark, name)
-                continue
-            if language == "console":
-                self.run_console(block)
-            elif language != "sh":
-                self.assertIsNotNone(label, f"no test runs this:\n{block}")
-                if label[0] == "example":
-                    self.assertEqual(block, (REPO / label[1]).read_text())
-                else:
-                    self.write(label[1], block)
-            label = None
-
+class Docs(ManualCase):
     def test_links_lead_somewhere(self):
         for page in PAGES:
             for target in re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text()):
@@ -50,5 +18,5 @@ class Docs(Case):
 
 
 for each in PAGES:
-    if "```" in each.read_text():
+    if "```" in each.read_text() and each.stem != "cluster":
         setattr(Docs, f"test_{each.stem}", lambda self, page=each: self.follow(page))
