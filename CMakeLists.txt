@@ -1,10 +1,11 @@
 cmake_minimum_required(VERSION 3.22)
-project(plugrun VERSION 0.1.0 LANGUAGES C)
+project(plugrun VERSION 0.1.0 DESCRIPTION "A session runner for coding agents" LANGUAGES C)
 
 option(PLUGRUN_WERROR "Treat warnings as errors" OFF)
 option(PLUGRUN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 option(PLUGRUN_STATIC "Link libraries statically where an archive exists, to start faster" ON)
 option(PLUGRUN_TESTS "Build the unit tests" OFF)
+option(PLUGRUN_FUZZ "Build the fuzz targets, which needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -26,6 +27,9 @@ endif()
 if(PLUGRUN_SANITIZE)
   add_compile_options(-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=address,undefined)
+endif()
+if(PLUGRUN_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
 endif()
 
 find_package(PkgConfig REQUIRED)
@@ -101,7 +105,7 @@ add_folder(testing/stage testing/stage/*.lua)
 add_folder(testing/simulator testing/simulator/*.lua)
 add_folder(testing/spec testing/spec/*.lua)
 add_folder(server server/*.json server/page/*)
-add_folder(cli cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
+add_folder(cli cli/*.man cli/templates/* lua/stubs/*.lua testing/stubs/plugrun/*.lua)
 set(c_kit_code base_code host_code runner_code runner_agent_code runner_durable_code
                runner_cluster_code testing_code)
 set(lua_kit_code ${c_kit_code} runner_sql_code runner_sqlite_code lua_code plugs_code
@@ -116,7 +120,7 @@ target_link_options(plugrun PRIVATE -Wl,--dynamic-list=${PROJECT_SOURCE_DIR}/cma
 # libplugrun.so, for tests in C.
 add_library(plugrun_library SHARED)
 target_link_libraries(plugrun_library PRIVATE ${c_kit_code} ${shared_libraries})
-set_target_properties(plugrun_library PROPERTIES OUTPUT_NAME plugrun)
+set_target_properties(plugrun_library PROPERTIES OUTPUT_NAME plugrun SOVERSION 0)
 
 # lua/plugrun.so, for busted. Lua's own functions come from the interpreter that loads it.
 add_library(plugrun_module MODULE)
@@ -124,6 +128,12 @@ target_link_libraries(plugrun_module PRIVATE ${lua_kit_code} ${shared_libraries}
 set_target_properties(plugrun_module PROPERTIES OUTPUT_NAME plugrun PREFIX ""
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lua)
 
+if(PLUGRUN_FUZZ)
+  set_target_properties(plugrun plugrun_library plugrun_module PROPERTIES EXCLUDE_FROM_ALL ON)
+  add_subdirectory(tests/fuzz)
+else()
+  include(packaging/install.cmake)
+endif()
 if(PLUGRUN_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -126,6 +126,10 @@ void cli_open(Cli *cli) {
     cli->catalog.home = cli->runner.home;
 }
 
+static void tell_of_waiting(void *reporter, const Error *why) {
+    reporter_say(reporter, YELLOW, "waiting for the %s", why->message);
+}
+
 Error *cli_open_store_at(Cli *cli, const char *place, Store **store, const char **file) {
     Runner *runner = &cli->runner;
     *file = NULL;
@@ -133,7 +137,8 @@ Error *cli_open_store_at(Cli *cli, const char *place, Store **store, const char 
     if (place)
         TRY(files_make_folders(runner->host, runner->home, PRIVATE_FOLDER));
     if (place && strstr(place, "://"))
-        return postgres_store_open(place, runner->home, runner->nomad_node, store);
+        return postgres_store_open(place, runner->home, runner->nomad_node,
+                                   (OutageListener){tell_of_waiting, &cli->reporter}, store);
     if (place && (text_starts(place, "postgres:") || text_starts(place, "postgresql:") ||
                   strstr(place, "password=")))
         return error_new(E_USAGE, "a PostgreSQL store is a URL: postgres://USER@HOST/DATABASE");

@@ -1,4 +1,4 @@
-// What every command of `plugrun` is made of. One table entry gives its parsing and its help.
+// What every command of `plugrun` is made of.
 #pragma once
 
 #include "cli/reporter.h"
@@ -40,13 +40,6 @@ typedef struct {
     bool runs_agent; // it takes `-- CMD...`, and plugrun's own failures exit with 125
     Error *(*run)(Cli *cli);
 } CliCommand;
-
-extern const CliCommand start_command, resume_command, stop_command, teardown_command, gc_command,
-    list_command, show_command, events_command, logs_command, path_command, check_command,
-    plugs_command, test_command, new_command, init_command, add_command, diff_command, exec_command,
-    wait_command, attach_command, steer_command, message_command, interrupt_command,
-    release_command, approve_command, deny_command, mcp_command, runner_command, signal_command,
-    simulate_command, serve_command, standby_command, job_command, abandon_command, store_command;
 
 extern Launcher process_launcher;
 

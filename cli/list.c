@@ -21,6 +21,8 @@ static const char *status_text(Cli *cli, Arena *arena, const Session *session, c
     const char *status = value_get_text(view, "status");
     if (text_equal(status, "unreachable"))
         return status;
+    if (value_get(view, "ordered") && session->status != STATUS_QUEUED)
+        return arena_printf(arena, "%s (%s ordered)", status, value_get_text(view, "ordered"));
     if (value_get(view, "asking") || (value_get(view, "held") && session->pid))
         return arena_printf(arena, "%s (%s)", status,
                             value_get(view, "asking") ? "asking" : "held");

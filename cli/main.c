@@ -1,7 +1,7 @@
-// The command line: finding the command, parsing its options, and its help.
+// The command line: finding the command, and parsing its options.
 #include "base/text.h"
-#include "cli/cli.h"
-#include "cli/table.h"
+#include "cli/commands.h"
+#include "cli/help.h"
 #include "host/real.h"
 
 #include <errno.h>
@@ -12,60 +12,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static const CliCommand *const commands[] = {
-    &init_command,      &start_command,   &resume_command,   &stop_command,    &teardown_command,
-    &gc_command,        &wait_command,    &attach_command,   &steer_command,   &message_command,
-    &interrupt_command, &release_command, &approve_command,  &deny_command,    &signal_command,
-    &list_command,      &show_command,    &diff_command,     &exec_command,    &path_command,
-    &events_command,    &logs_command,    &check_command,    &plugs_command,   &add_command,
-    &new_command,       &test_command,    &simulate_command, &serve_command,   &standby_command,
-    &mcp_command,       &runner_command,  &store_command,    &abandon_command, &job_command,
-};
-
-static const Option common_options[] = {
-    {"json", NULL, "speak JSON"},
-    {"help", NULL, "show this"},
-    {0},
-};
-
-typedef LIST(Option) Options;
-
-static Options options_of(const CliCommand *command, Arena *arena) {
-    Options all = {0};
-    const Option *lists[] = {command->options, common_options};
-    for (size_t i = 0; i < COUNT(lists); i++)
-        for (const Option *option = lists[i]; option && option->name; option++)
-            PUSH(arena, &all, *option);
-    return all;
-}
-
-static void print_overview(FILE *to) {
-    SCOPED_ARENA(scratch);
-    Table table = {.arena = &scratch, .indent = 2};
-    for (size_t i = 0; i < COUNT(commands); i++)
-        if (!commands[i]->is_hidden)
-            table_add(&table, PLUGRUN_LIST(commands[i]->name, commands[i]->summary));
-    fputs("plugrun gives a coding agent, or any command, a place of its own to work in.\n\n"
-          "Usage: plugrun COMMAND [OPTIONS]\n\n",
-          to);
-    table_print(&table, to);
-    fputs(
-        "\n`plugrun COMMAND --help` shows a command's options; `plugrun --version`, the version.\n",
-        to);
-}
-
-static void print_help(const CliCommand *command) {
-    SCOPED_ARENA(scratch);
-    Table table = {.arena = &scratch, .indent = 2};
-    Options options = options_of(command, &scratch);
-    EACH (option, &options)
-        table_add(&table, PLUGRUN_LIST(arena_printf(&scratch, "--%s %s", option->name,
-                                                    option->argument ? option->argument : ""),
-                                       option->help));
-    printf("Usage: plugrun %s %s\n\n%s.\n\n", command->name, command->usage, command->summary);
-    table_print(&table, stdout);
-}
 
 static Error *refuse_option(Cli *cli, const CliCommand *command, const Options *known,
                             const char *word) {
@@ -80,7 +26,7 @@ static Error *refuse_option(Cli *cli, const CliCommand *command, const Options *
 }
 
 static Error *parse_options(Cli *cli, const CliCommand *command, int argc, char **argv) {
-    Options known = options_of(command, &cli->arena);
+    Options known = commands_options(command, &cli->arena);
     struct option *table = arena_zeroed(&cli->arena, (known.count + 1) * sizeof *table);
     for (size_t i = 0; i < known.count; i++)
         table[i] = (struct option){known.items[i].name, known.items[i].argument != NULL, NULL, 0};
@@ -115,23 +61,10 @@ static Error *check_operands(const Cli *cli, const CliCommand *command) {
     return NULL;
 }
 
-static Error *find_command(const char *name, const CliCommand **command) {
-    SCOPED_ARENA(scratch);
-    Strings names = {0};
-    for (size_t i = 0; i < COUNT(commands); i++)
-        PUSH(&scratch, &names, commands[i]->name);
-    int index = text_index(names.items, name);
-    if (index < 0)
-        return error_new(E_USAGE, "there is no command \"%s\"%s", name,
-                         text_suggest(&scratch, name, names.items));
-    *command = commands[index];
-    return NULL;
-}
-
 static Error *dispatch(Cli *cli, int argc, char **argv, const CliCommand **command) {
     bool wants_help = text_index(PLUGRUN_LIST("--help", "-h", "help"), argv[1]) >= 0;
     if (argc < 2 || (wants_help && argc == 2)) {
-        print_overview(wants_help ? stdout : stderr);
+        help_print_overview(wants_help ? stdout : stderr);
         cli->exit_status = wants_help ? EXIT_SUCCESS : EXIT_USAGE;
         return NULL;
     }
@@ -139,11 +72,11 @@ static Error *dispatch(Cli *cli, int argc, char **argv, const CliCommand **comma
         puts("plugrun " PLUGRUN_VERSION);
         return NULL;
     }
-    TRY(find_command(argv[1 + wants_help], command));
+    TRY(commands_find(argv[1 + wants_help], command));
     if (!wants_help)
         TRY(parse_options(cli, *command, argc - 1, argv + 1));
     if (wants_help || cli_flag(cli, "help")) {
-        print_help(*command);
+        help_print(*command);
         return NULL;
     }
     TRY(check_operands(cli, *command));

@@ -1,8 +1,24 @@
 #include "cli/cli.h"
 #include "host/files.h"
+#include "runner/cluster/output_copy.h"
 #include "runner/store_copy.h"
 
 #include <string.h>
+
+// Gives other nodes the logs of this one's sessions, and counts the live sessions that are theirs.
+static Error *settle_in(Cli *cli, Store *store, size_t *elsewhere) {
+    Runner runner = cli->runner;
+    Sessions all = {0};
+    runner.store = store;
+    TRY(store->ops->list(store, &cli->arena, LIST_ENDED_TOO, &all));
+    EACH (session, &all) {
+        bool is_here = session_is_here(store, session);
+        *elsewhere += !is_here && !store->node && session->status != STATUS_ENDED;
+        if (is_here && store->node && !session->pid)
+            TRY(output_copy_update(&runner, session, &(size_t){0}));
+    }
+    return NULL;
+}
 
 static Error *copy(Cli *cli, Store **from, Store **to, CopyCounts *counts) {
     Host *host = cli->runner.host;
@@ -26,6 +42,8 @@ static Error *store(Cli *cli) {
     if (!text_equal(cli->operands.items[0], "copy"))
         return error_new(E_USAGE, "usage: plugrun store copy FROM TO");
     Error *error = copy(cli, &from, &to, &counts);
+    size_t stranded = 0;
+    error = error ? error : settle_in(cli, to, &stranded);
     if (from)
         from->ops->close(from);
     if (to)
@@ -41,6 +59,10 @@ static Error *store(Cli *cli) {
         "sessions copied: %zu; there already: %zu. Set $PLUGRUN_STORE to the new store, and "
         "run nothing on the old one, which names the same resources",
         counts.copied, counts.known);
+    if (stranded)
+        reporter_say(&cli->reporter, YELLOW,
+                     "sessions of other nodes: %zu; with a SQLite file, they can only be read",
+                     stranded);
     return NULL;
 }
 

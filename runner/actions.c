@@ -115,7 +115,9 @@ static Error *look(Asking *asking, Follower *follower, Millis *next_look, bool *
     TRY(follower_look(follower, &scratch, &session, next_look));
     TRY(is_open(asking, &open));
     const char *refusal = refusal_without_runner(&scratch, &session, asking->action.kind);
-    *settled = !open || (session.pid ? reach_node_is_lost(asking->runner, &session) : !refusal);
+    *settled = !open || (session.pid ? reach_is_silent(asking->runner, &session) &&
+                                           reach_node_is_lost(asking->runner, &session)
+                                     : !refusal);
     return *settled || session.pid ? NULL : reject_if_open(asking, session.run, refusal, settled);
 }
 

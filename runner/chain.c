@@ -259,6 +259,8 @@ static Error *visit(Run *run, Ctx *outer, size_t position, const Agent *agent) {
 }
 
 static Error *clear_away(Run *run, const char *work_folder) {
+    if (files_exist(run->host, work_folder)) // a plug that had to run again would need it
+        TRY(run_commit(run));
     for (size_t i = 0; i < run->plan->links.count; i++)
         if (run->entries[i].has_processes)
             TRY(process_records_end_lasting(run, run->plan->links.items[i].id));

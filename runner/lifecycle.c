@@ -45,6 +45,7 @@ static Value *run_record(Run *run) {
     Millis began = run->began / 1000;
     value_add_number(record, "began", (double)began);
     value_add(record, "carried", run->carried);
+    value_add(record, "order", value_get(run->options.order, "id"));
     value_add(record, "served", run->runner->is_served ? value_boolean(true) : NULL);
     journal_put(journal, RECORD_RUN, record_name(&journal->arena, journal->session.run), record);
     return record;
@@ -275,7 +276,9 @@ static Error *learn_secrets(const Tenure *tenure, Secrets *secrets) {
 static Error *queue(Tenure *tenure) {
     Secrets secrets;
     Error *error = learn_secrets(tenure, &secrets);
-    tenure->session.nomad = tenure->plan->nomad ? ANY_NODE : NULL;
+    if (!error && tenure->plan->nomad)
+        error = queue_choose_node(tenure->runner, &tenure->arena, tenure->plan->fresh,
+                                  &tenure->session);
     if (!error)
         error =
             queue_session(tenure->runner, &tenure->session, tenure->new_code,
@@ -285,13 +288,13 @@ static Error *queue(Tenure *tenure) {
     return error;
 }
 
-// A session that got no run has made nothing, and must not hold on to its id.
 static Error *start_as_job(Tenure *tenure) {
-    const Runner *runner = tenure->runner;
-    Error *error = remote_conduct(runner, &tenure->session, RUN_RESUME, NULL, tenure->outcome);
+    Error *error =
+        remote_conduct(tenure->runner, &tenure->session, RUN_RESUME, NULL, tenure->outcome);
     if (error)
-        error_free(lifecycle_teardown(runner, &tenure->session, &(RunOptions){.stays_here = true},
-                                      true, &(Outcome){0}));
+        error_free(queue_take_back(tenure->runner, &tenure->session));
+    if (error_is(error, E_NOMAD) && !text_equal(tenure->session.nomad, ANY_NODE))
+        return error_advise(error, "it has to go where its saved work is, unless it is --fresh");
     return error;
 }
 
@@ -397,7 +400,7 @@ static Error *continue_session(Tenure *tenure, RunKind kind, bool only_if_unchan
     return error;
 }
 
-static Error *pack_options(Tenure *tenure, const Value **packed) {
+static Error *draft_order(Tenure *tenure, const Value **order) {
     RunOptions *options = &tenure->options, given = *options;
     Secrets secrets = {0};
     Plan plan;
@@ -406,7 +409,9 @@ static Error *pack_options(Tenure *tenure, const Value **packed) {
     Error *error = given.prompt || given.command || given.skip.count ? thaw(tenure, &plan) : NULL;
     if (!error && (given.prompt || given.command))
         error = learn_secrets(tenure, &secrets);
-    *packed = order_pack_options(&tenure->arena, &given, &secrets);
+    Value *draft = value_object(&tenure->arena);
+    value_add(draft, "options", order_pack_options(&tenure->arena, &given, &secrets));
+    *order = draft;
     secrets_free(&secrets);
     tenure->plan = NULL;
     return error;
@@ -416,24 +421,27 @@ static Error *continue_elsewhere(Tenure *tenure, RunKind kind, bool only_if_unch
     Store *store = tenure->runner->store;
     Session *session = &tenure->session;
     int64_t seen_run = session->run;
-    const Value *packed = value_get(tenure->options.order, "options");
+    const Value *order = tenure->options.order;
     TRY(store->ops->get(store, &tenure->arena, session->key, session));
     *tenure->outcome = (Outcome){session->key, session->status};
     TRY(kind == RUN_RESUME ? check_may_resume(session) : NULL);
     if (!session->key || session->status == STATUS_ENDED ||
         (only_if_unchanged && session->run != seen_run))
         return NULL;
-    TRY(packed ? NULL : pack_options(tenure, &packed));
-    return remote_conduct(tenure->runner, session, kind, packed, tenure->outcome);
+    TRY(order ? NULL : draft_order(tenure, &order));
+    return remote_conduct(tenure->runner, session, kind, order, tenure->outcome);
 }
 
 // Whoever does a run that nobody has just asked for does it as it was ordered, if it was.
-static Error *adopt_order(Tenure *tenure, RunKind kind) {
+static Error *heed_order(Tenure *tenure, RunKind kind, bool adopts) {
     const Value *order = NULL;
+    Session ending = tenure->session;
+    ending.status = STATUS_ENDING;
     TRY(order_read(tenure->runner, &tenure->arena, &tenure->session, &order));
-    if (order_is_for(order, kind))
+    if (adopts && order_is_for(order, kind))
         tenure->options = order_options(&tenure->arena, order, &(Secrets){0}, &(bool){true});
-    return NULL;
+    return kind == RUN_RESUME && order_is_for(order, RUN_TEARDOWN) ? check_may_resume(&ending)
+                                                                   : NULL;
 }
 
 // A runner that cannot be reached is stopped by whoever carries the order out.
@@ -450,7 +458,7 @@ static Error *continue_anywhere(Tenure *tenure, RunKind kind, bool only_if_uncha
     const Session *session = &tenure->session;
     bool stays_here = tenure->options.stays_here,
          has_nothing = kind == RUN_TEARDOWN && !session->node;
-    TRY(only_if_unchanged ? adopt_order(tenure, kind) : NULL);
+    TRY(heed_order(tenure, kind, only_if_unchanged));
     TRY(tenure->options.stops ? stop_first(tenure) : NULL);
     if (has_nothing && session->nomad)
         order_withdraw_job(runner, session);

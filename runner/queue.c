@@ -45,3 +45,27 @@ Error *queue_session(const Runner *runner, Session *session, Bytes code, const V
     *session = error ? *session : journal.committed;
     return error;
 }
+
+Error *queue_choose_node(const Runner *runner, Arena *arena, bool fresh, Session *session) {
+    const Value *view = NULL;
+    Session last;
+    session->nomad = ANY_NODE;
+    TRY(runner->store->ops->find(runner->store, arena, session->id, &last));
+    if (fresh || !last.nomad || !text_equal(last.project, session->project))
+        return NULL;
+    TRY(view_describe(runner, arena, &last, false, &view));
+    if (value_get(view_workspace(view), "saved"))
+        session->nomad = last.nomad;
+    return NULL;
+}
+
+Error *queue_take_back(const Runner *runner, const Session *session) {
+    Journal journal = journal_of_outsider(runner->store, runner->host, session);
+    Sessions one = {&journal.session, 1};
+    journal.is_fenced = true;
+    journal_move(&journal, MOVE_TEARDOWN);
+    journal_move(&journal, MOVE_END);
+    Error *error = journal_commit(&journal);
+    arena_free(&journal.arena);
+    return error ? error : runner->store->ops->forget(runner->store, &one);
+}

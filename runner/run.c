@@ -9,6 +9,8 @@
 
 enum { PROGRESS_INTERVAL = 100 };
 
+static const char *const cluster_credentials[] = {"PGPASSWORD", "NOMAD_TOKEN", "NOMAD_HTTP_AUTH"};
+
 const char *runner_log_folder(const Runner *runner, Arena *arena, const Session *session) {
     return arena_printf(arena, "%s/logs/%s", runner->home, session->token);
 }
@@ -71,6 +73,8 @@ Error *run_open(Run *run, const Runner *runner, const Session *session, const Pl
     const char *url = store->url ? host_getenv(run->host, "PLUGRUN_STORE") : NULL;
     if (url && !text_equal(url, store->url)) // it has a password
         secrets_add(&run->secrets, NULL, url);
+    for (size_t i = 0; store->node && i < COUNT(cluster_credentials); i++)
+        secrets_add(&run->unlogged, NULL, host_getenv(run->host, cluster_credentials[i]));
     return NULL;
 }
 

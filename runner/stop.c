@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "runner/children.h"
+#include "runner/cluster/order.h"
 #include "runner/cluster/remote.h"
 #include "runner/view.h"
 
@@ -42,7 +43,10 @@ static Error *stop_runner(const Runner *runner, const Session *seen, bool *was_l
 Error *session_stop(const Runner *runner, const Session *session, bool *was_live) {
     SCOPED_ARENA(scratch);
     Sessions children = {0};
+    bool was_ordered = false;
+    TRY(session->nomad ? order_withdraw(runner, session, NULL, &was_ordered) : NULL);
     TRY(stop_runner(runner, session, was_live));
+    *was_live |= was_ordered;
     TRY(children_sessions(runner, &scratch, session, &children));
     return sessions_stop(runner, &children);
 }

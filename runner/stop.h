@@ -3,7 +3,8 @@
 
 #include "runner/runner.h"
 
-// Asks the live runner, if there is one, to unwind, and waits until it has let go. Its children
+// Asks the live runner, if there is one, to unwind, and waits until it has let go. A run that
+// waits for Nomad is taken back. Its children
 // are stopped too, whether it was live or not.
 MUST_CHECK Error *session_stop(const Runner *runner, const Session *session, bool *was_live);
 

@@ -49,6 +49,8 @@ typedef struct {
     // Unless NULL, the write fails with FENCED if the session's run is not this one's any more or,
     // when it changes the row, its status.
     const Session *expected;
+    bool expects_version; // in a store with nodes, also if anything else has been written to it
+                          // since
     bool row_changed;
     Bytes code; // kept under the session's `code`, if not empty
     Events events;
@@ -117,12 +119,20 @@ typedef struct {
     void (*close)(Store *);
 } StoreOps;
 
+// Hears why, once, when a store has been away for some seconds. `tell` may be NULL.
+typedef struct {
+    void (*tell)(void *context, const Error *why);
+    void *context;
+} OutageListener;
+
 struct Store {
     const StoreOps *ops;
     // For a store that several machines share, and else NULL:
     const char *node; // this one's name
     const char *url;  // without its password
-    Millis patience;  // how long a database that has gone away is waited for; may be NEVER
+    Millis patience;  // how long it is waited for when it has gone away, unless a session is held
+    bool is_hasty;    // for now, it is not waited for at all
+    OutageListener waiting;
 };
 
 enum { SHARED_RECORDS = -1 };
@@ -147,6 +157,7 @@ enum { SHARED_RECORDS = -1 };
 #define RECORD_MAIL "mail"        // by "BOX/NUMBER"
 #define RECORD_TASK "task"        // by its key
 #define RECORD_ORDER "order"      // for a run on another node
+#define RECORD_NODE "node"        // shared, by its token: its name
 #define RECORD_STOP "stop"        // asked for from another node
 #define RECORD_LOG "log"          // by the log's name: which part of it is copied
 #define RECORD_OUTPUT "output"    // that copy, by "LOG+NUMBER"

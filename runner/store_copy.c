@@ -12,6 +12,8 @@ typedef struct {
     Sessions source, target; // by key; by token
     Session *copies;         // for each of `source`; one that the target had has only its key
 
+    Value *new_names; // of nodes, by their old ones
+
     Session *row; // that is being written, with:
     Changes changes;
     Arena batch;
@@ -57,6 +59,34 @@ static Error *add_event(void *context, const Event *event) {
     return flush_if_full(self);
 }
 
+static bool is_among(const Value *nodes, const char *name) {
+    EACH_MEMBER (node, nodes)
+        if (text_equal(value_text(node->value), name))
+            return true;
+    return false;
+}
+
+// A node is known by its token, and its name may be another's in the target. The new ones go with
+// the first session.
+static Error *copy_nodes(Copy *self) {
+    Arena *arena = &self->arena;
+    const Value *nodes = NULL, *known = NULL;
+    TRY(self->from->ops->records(self->from, arena, SHARED_RECORDS, RECORD_NODE, &nodes));
+    TRY(self->to->ops->records(self->to, arena, SHARED_RECORDS, RECORD_NODE, &known));
+    self->new_names = value_object(arena);
+    EACH_MEMBER (node, nodes) {
+        const char *old = value_text(node->value), *name = old;
+        for (int number = 2; is_among(known, name) || is_among(self->new_names, name); number++)
+            name = arena_printf(arena, "%s-%d", old, number);
+        const Value *given = value_get(known, node->key);
+        value_add(self->new_names, old, given ? given : value_string(arena, name));
+        if (!given)
+            PUSH(&self->batch, &self->changes.records,
+                 (Record){RECORD_NODE, node->key, value_get(self->new_names, old), true});
+    }
+    return NULL;
+}
+
 static Error *count_event(void *count, const Event *event) {
     ++*(int64_t *)count;
     return NULL;
@@ -90,9 +120,22 @@ static Error *copy_history(Copy *self, const Session *session, Session *copy) {
     copy->parent = new_key(self, session->parent);
     if (is_here && (session->run || session->parent))
         copy->node = self->to->node;
+    else if (!is_here)
+        copy->node = value_get_text(self->new_names, session->node);
     TRY(from->ops->code(from, &self->batch, session->code, &self->changes.code));
     TRY(from->ops->events(from, session->key, 0, add_event, self));
     return flush(self);
+}
+
+static Error *add_shared(Copy *self, const char *kind, const char *name, const Value *value) {
+    const char *shared = record_shared_name(&self->batch, self->row, kind, name);
+    const Value *other = NULL;
+    TRY(self->to->ops->record(self->to, &self->batch, SHARED_RECORDS, kind, shared, &other));
+    if (other)
+        return error_new(E_SESSION_EXISTS, "session %s has %s, and so has one in the target",
+                         self->row->id, name);
+    PUSH(&self->batch, &self->changes.records, (Record){kind, shared, value, true});
+    return NULL;
 }
 
 static Error *add_record(Copy *self, const char *kind, const char *name, const Value *value) {
@@ -106,8 +149,7 @@ static Error *add_record(Copy *self, const char *kind, const char *name, const V
     }
     PUSH(&self->batch, &self->changes.records, (Record){kind, name, value});
     if (is_task || text_equal(kind, RECORD_RESERVATION))
-        PUSH(&self->batch, &self->changes.records,
-             (Record){kind, record_shared_name(&self->batch, self->row, kind, name), value, true});
+        TRY(add_shared(self, kind, name, value));
     return flush_if_full(self);
 }
 
@@ -139,6 +181,8 @@ static Error *copy_all(Store *to, void *context) {
     TRY(to->ops->list(to, &self->arena, LIST_ENDED_TOO, &self->target));
     if (self->target.count)
         qsort(self->target.items, self->target.count, sizeof(Session), compare_tokens);
+    self->changes = (Changes){0};
+    TRY(copy_nodes(self));
     self->copies = arena_zeroed(&self->arena, self->source.count * sizeof(Session));
     for (size_t i = 0; i < self->source.count; i++)
         TRY(copy_history(self, &self->source.items[i], &self->copies[i]));

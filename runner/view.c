@@ -1,6 +1,7 @@
 #include "runner/view.h"
 
 #include "base/text.h"
+#include "runner/cluster/order.h"
 #include "runner/cluster/reach.h"
 #include "runner/durable/waiting.h"
 #include "runner/journal.h"
@@ -147,6 +148,8 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     TRY(describe_agent(runner, session, view));
     TRY(waiting_describe(runner, arena, session, &records));
     value_add(view, "waiting", records);
+    TRY(order_read(runner, arena, session, &records));
+    value_add_string(view, "ordered", order_kind(records));
     if (with_runs) {
         TRY(store->ops->record(store, arena, session->key, RECORD_REPORT, "", &records));
         value_add(view, "report", records);

@@ -112,12 +112,16 @@ static Error *decide(Server *server, Arena *arena, const Session *row, Chore *ch
         return NULL;
     TRY(count_failures(server, arena, *session, &failures));
     TRY(is_served(server, arena, session, &served));
+    Store *store = server->runner.store;
+    const Value *stop = NULL;
+    TRY(store->ops->record(store, arena, session->key, RECORD_STOP, "", &stop));
     Millis due = failures > 1 || (failures && session->status == STATUS_ENDING)
                      ? row->updated + ((Millis)FIRST_BACKOFF << failures)
                      : 0;
     if (session->status == STATUS_ENDING)
         chore->due = due;
-    else if (served && failures <= MOST_REVIVALS)
+    else if (served && failures <= MOST_REVIVALS && chore->kind != CHORE_FINISH_TEARDOWN &&
+             !text_equal(value_text(stop), session->runner))
         *chore = (Chore){CHORE_WAKE, *session, due};
     return NULL;
 }

@@ -84,21 +84,23 @@ static Error *note_end(CommandAgent *self) {
     bool interrupted = run_interruption(run) || process->signal == SIGINT;
     run->exit_status = process->signal ? EXIT_SIGNAL + process->signal : process->code;
     run->pause.reason = interrupted ? "interrupted" : "exited";
+    if (!interrupted || !run->parent.key)
+        turns_drop(run, &self->turn);
     if (interrupted || !self->is_own)
         return NULL;
-    turns_drop(run, &self->turn);
     if (run->runner->detached)
         report(self);
     return delegation_end_turn(&self->centre->delegation);
 }
 
-// Nobody could give a child its prompt again, so that stays on record until the agent has exited.
+// Nobody could give a child its prompt again, nor a session that the server revives, so theirs stay
+// on record until the agent has exited.
 static void note_start(CommandAgent *self) {
     Run *run = self->run;
     run->agent_ran = true;
     if (self->is_own)
         report_drop(run);
-    if (!run->parent.key)
+    if (!run->parent.key && !run->runner->is_served)
         turns_drop(run, &self->turn);
     if (!run->options.command)
         usage_set_clock(run, true);

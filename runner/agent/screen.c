@@ -1,10 +1,15 @@
 #include "runner/agent/screen.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <vterm.h>
 
 #define WIDE_CHARACTERS_REST UINT32_MAX
+#define CANCEL "\030"
+
+enum { MOST_REPEATS = 1000 };
 
 struct Screen {
     VTerm *terminal;
@@ -12,6 +17,9 @@ struct Screen {
     Buffer answers;
     bool is_alternate, hides_cursor;
     int mouse;
+    enum { IN_TEXT, AFTER_ESCAPE, IN_SEQUENCE } place;
+    int count; // the sequence's number
+    char last_letter;
 };
 
 static void on_answer(const char *bytes, size_t size, void *screen) {
@@ -54,6 +62,39 @@ void screen_resize(Screen *screen, ScreenSize size) {
     vterm_set_size(screen->terminal, size.rows, size.columns);
 }
 
+// Returns whether the byte ends a sequence that repeats the last letter.
+static bool follow(Screen *screen, char byte) {
+    bool was_in_sequence = screen->place == IN_SEQUENCE;
+    if (byte == '\033')
+        screen->place = AFTER_ESCAPE;
+    else if (byte < ' ' || byte == '\177')
+        return false;
+    else if (screen->place == IN_TEXT)
+        screen->last_letter = byte;
+    else if (screen->place == AFTER_ESCAPE && byte >= '0')
+        screen->place = byte == '[' ? IN_SEQUENCE : IN_TEXT;
+    else if (byte >= '@')
+        screen->place = IN_TEXT;
+    screen->count = !was_in_sequence ? 0
+                    : isdigit(byte)  ? MIN(10 * screen->count + byte - '0', MOST_REPEATS)
+                                     : screen->count;
+    return was_in_sequence && byte == 'b';
+}
+
+// libvterm repeats for ever when the last character has no width, so the repeating is done here.
+static void write_text(Screen *screen, const char *text, const char *end) {
+    for (const char *at = text; at < end; at++) {
+        if (!follow(screen, *at))
+            continue;
+        vterm_input_write(screen->terminal, text, (size_t)(at - text));
+        vterm_input_write(screen->terminal, CANCEL, 1);
+        for (int i = 0; i < MAX(screen->count, 1); i++)
+            vterm_input_write(screen->terminal, &screen->last_letter, 1);
+        text = at + 1;
+    }
+    vterm_input_write(screen->terminal, text, (size_t)(end - text));
+}
+
 // Scrolling is what libvterm is slowest at, so plain lines that would scroll out of sight are left
 // out.
 Bytes screen_feed(Screen *screen, Bytes output) {
@@ -66,8 +107,8 @@ Bytes screen_feed(Screen *screen, Bytes output) {
     for (int lines = 0; plain && kept > plain && lines < 2 * rows; lines++)
         kept = memrchr(plain, '\n', (size_t)(kept - plain));
     buffer_resize(&screen->answers, 0);
-    vterm_input_write(screen->terminal, output.data, (size_t)((plain ? plain : end) - output.data));
-    vterm_input_write(screen->terminal, kept, (size_t)(end - kept));
+    write_text(screen, output.data, plain ? plain : end);
+    write_text(screen, kept, end);
     return buffer_bytes(&screen->answers);
 }
 

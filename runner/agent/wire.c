@@ -59,6 +59,16 @@ static Error *with_last_words(Wire *wire, Error *error) {
     return told;
 }
 
+// A built-in adapter takes a message's shape on trust, so what trips it up is the message.
+static Error *blame_the_message(const Wire *wire, Error *error) {
+    const char *protocol = value_get_text(wire->ctx->run->plan->agent, "protocol");
+    if (!error || text_ends(protocol, ".lua") ||
+        text_index(PLUGRUN_LIST(E_PLUG_ERROR, E_MISUSE, E_BAD_INPUT), error->code) < 0)
+        return error;
+    return error_context(error_of_kind(error_recode(error, E_AGENT_PROTOCOL), "agent"),
+                         "it sent a message that is not as the protocol %s has it", protocol);
+}
+
 static Error *leave_adapter(Wire *wire, Error *error) {
     Ctx *ctx = wire->ctx;
     hook_suspend(ctx);
@@ -69,7 +79,7 @@ static Error *leave_adapter(Wire *wire, Error *error) {
                                                "it did not answer within %s, its `startTimeout`",
                                                duration_text(&scratch, wire->link.timeout)));
     }
-    return error_first(error, error_copy(ctx->abort));
+    return error_first(blame_the_message(wire, error), error_copy(ctx->abort));
 }
 
 Error *wire_call(Wire *wire, const char *name, const Value *arguments, const Value **result) {

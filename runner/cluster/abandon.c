@@ -2,7 +2,7 @@
 
 #include "base/json.h"
 #include "runner/children.h"
-#include "runner/cluster/order.h"
+#include "runner/cluster/nomad_job.h"
 
 static const char *outputs_text(Arena *arena, const Value *outputs) {
     Strings pairs = {0};
@@ -63,6 +63,13 @@ static Error *end(Journal *journal, const Value *left) {
     return journal_commit(journal);
 }
 
+// Nomad then ends what is left of it, should the node come back.
+static Error *stop_job(void *host, const Event *event) {
+    if (text_equal(event->type, "run.ordered") && value_get_text(event->data, "job"))
+        nomad_job_withdraw(host, value_get_text(event->data, "job"));
+    return NULL;
+}
+
 Error *session_abandon(const Runner *runner, const Session *session, Value *left) {
     SCOPED_ARENA(scratch);
     Store *store = runner->store;
@@ -81,6 +88,8 @@ Error *session_abandon(const Runner *runner, const Session *session, Value *left
         value_push(left, line->value);
     if (store->node)
         store->ops->ring(store, session->key);
-    order_withdraw_job(runner, session);
-    return store->ops->sync(store);
+    TRY(store->ops->sync(store));
+    return store->node && session->nomad
+               ? store->ops->events(store, session->key, 0, stop_job, runner->host)
+               : NULL;
 }

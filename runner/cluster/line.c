@@ -12,9 +12,8 @@ enum {
 };
 
 void line_close(Run *run) {
-    Store *store = run->runner->store;
     if (run->control.line.channel)
-        store->ops->hang_up(store, run->control.line.channel);
+        run->runner->store->ops->hang_up(run->runner->store, run->control.line.channel);
     run->control.line.channel = NULL;
 }
 
@@ -69,8 +68,11 @@ bool line_attend(Run *run, Millis *deadline) {
         stop_if_asked(run);
     line->owes_copy |= was_rung || run->control.has_news;
     if (line->channel && !line->channel->ended && line->owes_copy &&
-        host_steady(run->host) >= line->next_copy)
+        host_steady(run->host) >= line->next_copy) {
+        run->runner->store->is_hasty = true; // or nobody would take the agent's output meanwhile
         line_copy_output(run);
+        run->runner->store->is_hasty = false;
+    }
     if (!line->channel || line->owes_copy)
         *deadline = MIN(*deadline, line->channel ? line->next_copy : line->next_try);
     return was_rung;

@@ -50,10 +50,9 @@ static void add_constraint(Value *all, const char *attribute, const char *operat
 // The config's have chosen the node, and must not keep a teardown from it once it has changed.
 static const Value *constraints_of(Arena *arena, const Session *session, const Value *settings) {
     Value *all = value_array(arena);
-    bool is_pinned = !text_equal(session->nomad, ANY_NODE);
-    if (is_pinned)
+    if (!text_equal(session->nomad, ANY_NODE))
         add_constraint(all, "${node.unique.id}", "=", session->nomad);
-    EACH_MEMBER (each, is_pinned ? NULL : value_get(settings, "constraints"))
+    EACH_MEMBER (each, session->node ? NULL : value_get(settings, "constraints"))
         add_constraint(all, value_get_text(each->value, "attribute"),
                        value_get_text(each->value, "operator"),
                        value_get_text(each->value, "value"));

@@ -22,8 +22,7 @@ bool reach_is_unreachable(const Runner *runner, const Session *session) {
     Store *store = runner->store;
     if (session->status == STATUS_ENDED || session_is_here(store, session))
         return false;
-    return !store->node || (session->pid && !store->ops->is_in_touch(store, session)) ||
-           reach_node_is_lost(runner, session);
+    return !store->node || reach_is_silent(runner, session) || reach_node_is_lost(runner, session);
 }
 
 Error *reach_check_here(const Runner *runner, const Session *session) {
@@ -38,9 +37,15 @@ Error *reach_unreachable_error(const Session *session) {
                      session->node);
 }
 
+bool reach_is_silent(const Runner *runner, const Session *session) {
+    Store *store = runner->store;
+    return session->pid && !session_is_here(store, session) &&
+           !(store->node && store->ops->is_in_touch(store, session));
+}
+
 Error *reach_keep_hope(const Runner *runner, const Session *session, Millis *since) {
     Millis now = host_steady(runner->host);
-    *since = !reach_is_unreachable(runner, session) ? 0 : *since ? *since : now;
+    *since = !reach_is_silent(runner, session) ? 0 : *since ? *since : now;
     return *since && (now - *since > HOPE_LASTS || reach_node_is_lost(runner, session))
                ? reach_unreachable_error(session)
                : NULL;

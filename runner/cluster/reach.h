@@ -10,12 +10,13 @@
 bool reach_needs_job(const Runner *runner, const Session *session);
 bool reach_can_launch(const Runner *runner, const Session *session); // here, or as a job
 
-bool reach_node_is_lost(const Runner *runner, const Session *session); // says Nomad
-bool reach_is_unreachable(const Runner *runner, const Session *session);
+bool reach_node_is_lost(const Runner *runner, const Session *session);   // says Nomad
+bool reach_is_silent(const Runner *runner, const Session *session);      // its runner is, elsewhere
+bool reach_is_unreachable(const Runner *runner, const Session *session); // for either reason
 
 MUST_CHECK Error *reach_check_here(const Runner *runner, const Session *session);
 Error *reach_unreachable_error(const Session *session);
 
-// For one who waits for a session: fails once it has been unreachable for longer than a restart of
+// For one who waits for a runner: fails once it has been silent for longer than a restart of
 // the database explains. `*since` begins as 0.
 MUST_CHECK Error *reach_keep_hope(const Runner *runner, const Session *session, Millis *since);

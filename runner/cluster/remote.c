@@ -4,6 +4,7 @@
 #include "runner/cluster/order.h"
 #include "runner/cluster/output_copy.h"
 #include "runner/cluster/reach.h"
+#include "runner/view.h"
 
 #include <sys/param.h>
 
@@ -18,12 +19,12 @@ typedef struct {
     const Session *ordered; // as it was then
     RunKind kind;
     Outcome *outcome;
-    const char *job;
+    Placed placed;
     int64_t seen;
     OutputLog log;
     Follower follower;
     Millis began, room_patience, next_job_look, unreachable_since;
-    bool has_told_of_room, has_asked_to_stop, has_finished;
+    bool has_begun, has_told_of_room, has_asked_to_stop, has_finished;
     const Session *session; // as of the look that is under way
 } Escort;
 
@@ -36,11 +37,24 @@ static Error *ask_to_stop(const Runner *runner, const Session *session) {
     return error;
 }
 
+// Only to the observer, since the journal is the run's.
+static void tell(Escort *self, const char *level, const char *message) {
+    SCOPED_ARENA(scratch);
+    Observer *observer = self->runner->observer;
+    Value *data = value_object(&scratch);
+    value_add_string(data, "level", level);
+    value_add_string(data, "message", message);
+    observer->event(observer, self->session, &(Event){.type = "log", .data = data});
+}
+
 static Error *relay_output(Escort *self) {
     SCOPED_BUFFER(output);
     Observer *observer = self->runner->observer;
-    TRY(output_read_on(self->runner, self->session, &self->log, OUTPUT_ALL, &output,
-                       &(bool){false}));
+    bool cut = false;
+    TRY(output_read_on(self->runner, self->session, &self->log, OUTPUT_ALL, &output, &cut));
+    if (cut)
+        tell(self, "warn",
+             "some output came too fast to be passed on; `plugrun logs` on its node has more");
     if (output.size)
         observer->output(observer, STREAM_OUT, buffer_bytes(&output));
     return NULL;
@@ -71,31 +85,25 @@ static Error *relay_event(void *context, const Event *event) {
     return NULL;
 }
 
-static void tell_of_room(Escort *self, Arena *arena, const char *reason) {
-    Observer *observer = self->runner->observer;
-    Value *data = value_object(arena);
-    value_add_string(data, "level", "info");
-    value_add_string(data, "message",
-                     arena_printf(arena, "waiting for Nomad to find room: %s", reason));
-    if (!self->has_told_of_room)
-        observer->event(observer, self->session, &(Event){.type = "log", .data = data});
-    self->has_told_of_room = true;
-}
-
 // A node that has the session may only be restarting, so it is waited for like room.
 static Error *look_at_job(Escort *self, Arena *arena, Millis waited) {
     JobProgress job = {JOB_COMING};
-    Error *error = nomad_job_look(self->runner->host, arena, self->job, &job);
+    Error *error = nomad_job_look(self->runner->host, arena, self->placed.job, &job);
     if (error && waited >= self->room_patience)
         return error;
     if (error_dropped(error) || job.state == JOB_COMING)
         return NULL;
+    if (job.state == JOB_LACKS_A_NODE && self->ordered->node)
+        job.reason = arena_printf(arena, "the node %s is down, draining or ineligible (%s)",
+                                  self->ordered->node, job.reason);
     if (job.state == JOB_OVER)
-        return error_new(E_NOMAD, "the job %s ended before the run began, %s", self->job,
+        return error_new(E_NOMAD, "the job %s ended before the run began, %s", self->placed.job,
                          job.reason);
     if (waited >= self->room_patience || (job.state == JOB_LACKS_A_NODE && !self->ordered->node))
         return error_new(E_NOMAD, "Nomad cannot place the job: %s", job.reason);
-    tell_of_room(self, arena, job.reason);
+    if (!self->has_told_of_room)
+        tell(self, "info", arena_printf(arena, "waiting for Nomad to find room: %s", job.reason));
+    self->has_told_of_room = true;
     return NULL;
 }
 
@@ -106,11 +114,11 @@ static Error *await_beginning(Escort *self, Arena *arena, Millis *next_look) {
         return error_new(E_INTERRUPTED, "interrupted before the run began");
     if (reach_node_is_lost(self->runner, self->session))
         return reach_unreachable_error(self->session);
-    if (!self->job && waited >= NODE_PATIENCE)
+    if (!self->placed.job && waited >= NODE_PATIENCE)
         return error_new(E_ELSEWHERE, "session %s is on the node %s", self->session->id,
                          self->session->node);
     if (now >= self->next_job_look) {
-        TRY(self->job && waited ? look_at_job(self, arena, waited) : NULL);
+        TRY(self->placed.job && waited ? look_at_job(self, arena, waited) : NULL);
         self->next_job_look = now + MIN(FIRST_JOB_LOOK + waited / 2, LONGEST_JOB_INTERVAL);
     }
     *next_look = MIN(*next_look, self->next_job_look);
@@ -142,21 +150,39 @@ static Error *give_up(Escort *self, Error *why) {
     SCOPED_ARENA(scratch);
     Store *store = self->runner->store;
     Session now = {0};
-    if (self->kind != RUN_TEARDOWN)
-        error_free(order_withdraw(self->runner, self->ordered));
+    error_free(order_withdraw(self->runner, self->ordered, self->placed.id, &(bool){false}));
     error_free(store->ops->get(store, &scratch, self->ordered->key, &now));
     if (now.key && now.run != self->ordered->run) {
         error_free(why);
         return NULL;
     }
     if (self->kind != RUN_TEARDOWN)
-        return why;
-    return error_advise(why,
-                        "its teardown is owed, and finishes %s; `plugrun abandon %s` gives it up",
-                        !self->job               ? "at the next `plugrun gc` there"
-                        : error_is(why, E_NOMAD) ? "when it is tried again"
-                                                 : "when the node is there for it",
-                        self->ordered->id);
+        return self->ordered->run ? error_advise(why, "it is not resumed") : why;
+    if (error_is(why, E_UNREACHABLE))
+        return error_advise(why,
+                            "its teardown is owed, and finishes when the node is back; `plugrun "
+                            "abandon %s` gives it up",
+                            self->ordered->id);
+    return error_advise(why, "its teardown is owed, and finishes %s",
+                        self->placed.job ? "when Nomad can run it, or it is tried again"
+                                         : "at the next `plugrun gc` there");
+}
+
+// Any teardown will do for one, but a resume has its own prompt. The row is read after the order,
+// which the run's beginning takes away.
+static Error *check_is_ours(Escort *self, Arena *arena, Session *session) {
+    Store *store = self->runner->store;
+    Session next = *self->ordered;
+    const Value *record = NULL;
+    TRY(order_read(self->runner, arena, self->ordered, &record));
+    TRY(store->ops->get(store, arena, next.key, session));
+    self->has_begun = session->run != next.run++;
+    TRY(self->has_begun ? view_last_run(self->runner, arena, &next, &record) : NULL);
+    bool is_ours =
+        self->kind == RUN_TEARDOWN
+            ? order_is_for(record, RUN_TEARDOWN)
+            : text_equal(value_get_text(record, self->has_begun ? "order" : "id"), self->placed.id);
+    return is_ours ? NULL : order_overtaken(self->ordered);
 }
 
 static Error *look(Escort *self, Millis *next_look, bool *is_over) {
@@ -164,7 +190,8 @@ static Error *look(Escort *self, Millis *next_look, bool *is_over) {
     Session session = *self->ordered;
     self->session = &session;
     TRY(follower_look(&self->follower, &scratch, &session, next_look));
-    if (session.run != self->ordered->run)
+    TRY(self->has_begun ? NULL : check_is_ours(self, &scratch, &session));
+    if (self->has_begun)
         return keep_up(self, is_over);
     Error *error = await_beginning(self, &scratch, next_look);
     *next_look = error ? 0 : *next_look;
@@ -184,7 +211,7 @@ static Error *check_may_order(const Runner *runner, const Session *session, RunK
     return NULL;
 }
 
-static Error *place(Escort *self, Arena *arena, const Value *options) {
+static Error *place(Escort *self, Arena *arena, const Value *given) {
     SCOPED_BUFFER(earlier);
     const Runner *runner = self->runner;
     const Value *settings = NULL;
@@ -192,19 +219,19 @@ static Error *place(Escort *self, Arena *arena, const Value *options) {
     TRY(order_read_settings(runner, arena, self->ordered, &settings));
     TRY(output_read_on(runner, self->ordered, &self->log, 0, &earlier, &(bool){false}));
     value_add_string(order, "kind", run_kind_names[self->kind]);
-    value_add(order, "options", options);
-    value_add(order, "served", runner->is_served ? value_boolean(true) : NULL);
-    Error *error = order_place(runner, arena, self->ordered, order, &self->job, &self->seen);
+    value_add(order, "id", value_get(given, "id"));
+    value_add(order, "options", value_get(given, "options"));
+    value_add(order, "served",
+              runner->is_served ? value_boolean(true) : value_get(given, "served"));
+    Error *error = order_place(runner, arena, self->ordered, order, &self->placed);
     self->room_patience = value_integer(value_get(settings, "wait"));
     self->began = host_steady(runner->host);
-    if (error_is(error, E_FENCED))
-        return error_recode(error, E_SESSION_BUSY);
-    self->seen--; // its event is told too
-    return error ? give_up(self, error) : NULL;
+    self->seen = self->placed.seq - 1; // its event is told too
+    return error && self->placed.seq ? give_up(self, error) : error;
 }
 
 Error *remote_conduct(const Runner *runner, const Session *session, RunKind kind,
-                      const Value *options, Outcome *outcome) {
+                      const Value *order, Outcome *outcome) {
     SCOPED_ARENA(scratch);
     Escort self = {runner,
                    session,
@@ -213,8 +240,9 @@ Error *remote_conduct(const Runner *runner, const Session *session, RunKind kind
                    .follower = {runner},
                    .log = {runner->host, runner_log_folder(runner, &scratch, session), AGENT_LOG}};
     outcome->key = session->key;
-    TRY(check_may_order(runner, session, kind, value_true(value_get(options, "stop"))));
-    Error *error = place(&self, &scratch, options);
+    TRY(check_may_order(runner, session, kind,
+                        value_true(value_get(value_get(order, "options"), "stop"))));
+    Error *error = place(&self, &scratch, order);
     Millis next_look = 0;
     for (bool is_over = false; !error && !is_over;) {
         runner->host->ops->wait(runner->host, next_look);
@@ -229,7 +257,7 @@ Error *remote_settle(const Runner *runner, const Session *session) {
     const Value *order = NULL;
     TRY(order_read(runner, &scratch, session, &order));
     return order_place(runner, &scratch, session, value_shallow_copy(&scratch, order),
-                       &(const char *){NULL}, &(int64_t){0});
+                       &(Placed){0});
 }
 
 static Error *await_stop(const Runner *runner, const Session *seen, Follower *follower) {

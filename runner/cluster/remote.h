@@ -7,9 +7,10 @@
 
 #include "runner/lifecycle.h"
 
-// `options` are packed, as in an order. The session is as the store has it.
+// `order` has its `options`, and an `id` if it has been placed before. The session is as the store
+// has it.
 MUST_CHECK Error *remote_conduct(const Runner *runner, const Session *session, RunKind kind,
-                                 const Value *options, Outcome *outcome);
+                                 const Value *order, Outcome *outcome);
 
 // Has its node look whether its runner is still there.
 MUST_CHECK Error *remote_settle(const Runner *runner, const Session *session);

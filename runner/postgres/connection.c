@@ -17,6 +17,8 @@ enum {
     LONGEST_DELAY = 1000,
     INTERRUPTED_PATIENCE = 3000,
     LEAST_PATIENCE_WITH_SILENCE = 30000,
+    HASTY_PATIENCE_WITH_SILENCE = 2000,
+    TELLING_AFTER = 3000,
     BIGINT_TYPE = 20,
     BINARY = 1,
 };
@@ -41,8 +43,9 @@ static Error *lose(Connection *self, const char *why) {
 
 static bool is_overdue(Millis since, Millis patience) {
     Host *host = real_host();
-    return host_now(host) - since >=
-           (host->ops->interrupted(host) ? MIN(patience, INTERRUPTED_PATIENCE) : patience);
+    return host_now(host) - since >= (host->ops->interrupted(host) && patience != NEVER
+                                          ? MIN(patience, INTERRUPTED_PATIENCE)
+                                          : patience);
 }
 
 static void stand_still(const Connection *self, bool still) {
@@ -55,9 +58,10 @@ static bool await_input(const Connection *self) {
     bool has_come = poll(&source, 1, SLICE) > 0;
     if (has_come)
         return true;
+    Millis patience = self->patience ? MAX(self->patience, LEAST_PATIENCE_WITH_SILENCE)
+                                     : HASTY_PATIENCE_WITH_SILENCE;
     stand_still(self, true);
-    for (Millis since = host_now(real_host());
-         !has_come && !is_overdue(since, MAX(self->patience, LEAST_PATIENCE_WITH_SILENCE));)
+    for (Millis since = host_now(real_host()); !has_come && !is_overdue(since, patience);)
         has_come = poll(&source, 1, SLICE) > 0;
     stand_still(self, false);
     return has_come;
@@ -145,44 +149,52 @@ static const char *const passing_troubles[] = {"too many", "connection slots",
                                                "the database system is", "closed the connection",
                                                "terminating connection"};
 
-// `*is_passing` says that the server is there, and will soon have room.
-static Error *make_link(Connection *self, bool *is_passing) {
+typedef enum { TROUBLE_PASSING, TROUBLE_REFUSAL, TROUBLE_LASTING } Trouble;
+
+static Error *make_link(Connection *self, Trouble *trouble) {
     self->link = memory_required(pq.connectdbParams(setting_names, SETTINGS(self->url), true));
     if (pq.status(self->link) != CONNECTION_OK) {
         const char *why = pq.errorMessage(self->link);
+        *trouble = TROUBLE_REFUSAL;
         for (size_t i = 0; i < COUNT(passing_troubles); i++)
-            *is_passing |= strstr(why, passing_troubles[i]) != NULL;
+            *trouble = strstr(why, passing_troubles[i]) ? TROUBLE_PASSING : *trouble;
         return lose(self, why);
     }
     pq.setNoticeProcessor(self->link, ignore_notice, NULL);
     self->is_greeting = true;
     Error *error = self->greet(self);
     self->is_greeting = false;
-    *is_passing = error && !self->link;
+    *trouble = self->link ? TROUBLE_LASTING : TROUBLE_PASSING;
     if (error && self->link)
         drop(self);
     return error;
 }
 
-// It may have come back between the attempt and the ping.
-static bool was_away(const Connection *self, const Error *error) {
-    return strstr(error->message, "Connection refused") ||
-           pq.pingParams(setting_names, SETTINGS(self->url), true) != PQPING_OK;
+typedef enum { WAIT_IF_PASSING, WAIT_IF_AWAY_TOO, WAIT_IF_REFUSED_TOO } Hope;
+
+// A server that refused the connection may have come back before the ping.
+static bool may_pass(const Connection *self, Hope hope, Trouble trouble, const Error *error) {
+    if (trouble != TROUBLE_REFUSAL)
+        return trouble == TROUBLE_PASSING;
+    return hope == WAIT_IF_REFUSED_TOO ||
+           (hope == WAIT_IF_AWAY_TOO &&
+            (strstr(error->message, "Connection refused") ||
+             pq.pingParams(setting_names, SETTINGS(self->url), true) != PQPING_OK));
 }
 
-typedef enum { WAIT_IF_PASSING, WAIT_IF_SILENT_TOO, WAIT_ALWAYS } Waiting;
-
 // At random times, so that a thousand runners do not all come back at once.
-static Error *connect_in_time(Connection *self, Waiting waiting) {
+static Error *connect_in_time(Connection *self, Hope hope) {
     Error *error = NULL;
+    bool has_told = !self->waiting->tell;
     real_host_stand_still(true);
     for (unsigned delay = FIRST_DELAY, chance = 0;; delay = MIN(2 * delay, LONGEST_DELAY)) {
-        bool is_passing = false;
-        error = make_link(self, &is_passing);
+        Trouble trouble;
+        error = make_link(self, &trouble);
         if (!error || is_overdue(self->lost_at, self->patience) ||
-            !(is_passing || waiting == WAIT_ALWAYS ||
-              (waiting == WAIT_IF_SILENT_TOO && was_away(self, error))))
+            !may_pass(self, hope, trouble, error))
             break;
+        if (!has_told && (has_told = is_overdue(self->lost_at, TELLING_AFTER)))
+            self->waiting->tell(self->waiting->context, error);
         error_free(error);
         real_host()->ops->random(real_host(), &chance, sizeof chance);
         poll(NULL, 0, (int)(delay / 2 + chance % delay));
@@ -196,7 +208,7 @@ static Error *persist(Connection *self, const Query *query, const char *sql, PGr
     for (Cell *repeats = may_connect ? self->repeats : NULL;;) {
         if (!self->link && !may_connect)
             return failure(self, E_STORE, "the connection was lost");
-        TRY(self->link ? NULL : connect_in_time(self, WAIT_ALWAYS));
+        TRY(self->link ? NULL : connect_in_time(self, WAIT_IF_REFUSED_TOO));
         Error *error = attempt(self, query, sql, result);
         if (self->link && !self->is_greeting)
             self->lost_at = 0;
@@ -249,7 +261,7 @@ void connection_hear(Connection *self) {
 }
 
 Error *connection_open(Connection *self, bool is_patient) {
-    Error *error = connect_in_time(self, is_patient ? WAIT_IF_SILENT_TOO : WAIT_IF_PASSING);
+    Error *error = connect_in_time(self, is_patient ? WAIT_IF_AWAY_TOO : WAIT_IF_PASSING);
     self->lost_at = 0;
     return error;
 }

@@ -17,6 +17,7 @@ typedef struct Connection {
     const char *url, *shown_url;
     Error *(*greet)(struct Connection *); // prepares each new one
     void *context;
+    const OutageListener *waiting;
     Millis patience;
     Cell *repeats; // unless NULL, a parameter that becomes 1 when its statement is sent again
 

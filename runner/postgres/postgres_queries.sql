@@ -1,8 +1,9 @@
 -- name: enrol
-SELECT enrol($1, $2), pg_advisory_lock_shared($3);
+SELECT enrol($1, $2, $3);
 -- name: write
 SELECT * FROM commit_changes(
-  $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21);
+  $1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21,
+  $22);
 -- name: find_session
 (SELECT * FROM sessions WHERE NOT ended AND lower(id) = lower($1 COLLATE "C"))
 UNION ALL
@@ -55,5 +56,5 @@ UPDATE sessions SET followed_until = now() + $2::bigint * interval '1 millisecon
 SELECT pg_notify($1, '');
 -- name: is_in_touch
 -- After a restart, runners need a moment to come back.
-SELECT (NOT pg_try_advisory_xact_lock($1::bigint)
+SELECT (NOT pg_try_advisory_xact_lock_shared($1::bigint)
         OR now() < pg_postmaster_start_time() + interval '5 seconds')::int::bigint;

@@ -5,7 +5,7 @@ DO $$ BEGIN
 END $$;
 
 CREATE TABLE format (number bigint NOT NULL);
-CREATE TABLE nodes (token text PRIMARY KEY, name text NOT NULL UNIQUE);
+
 
 CREATE TABLE sessions (
   key bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -46,25 +46,42 @@ CREATE TABLE records (
 CREATE TABLE code (hash text PRIMARY KEY, bytes bytea);
 
 -- A node keeps the name that it first got, which is the one that it wanted unless that was taken.
-CREATE FUNCTION enrol(own_token text, wanted text) RETURNS text LANGUAGE plpgsql AS $$
+-- The process's earlier connection is ended first, so that nothing which was sent on it is still to
+-- happen.
+CREATE FUNCTION enrol(own_token text, wanted text, presence bigint) RETURNS text
+LANGUAGE plpgsql AS $$
 DECLARE
-  given text;
   attempt int := 1;
+  given text;
 BEGIN
+  WHILE NOT pg_try_advisory_lock(presence) LOOP
+    PERFORM pg_terminate_backend(pid) FROM pg_locks
+    WHERE locktype = 'advisory' AND mode = 'ExclusiveLock' AND objsubid = 1
+      AND (classid::bigint << 32 | objid::bigint) = presence
+      AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
+    PERFORM pg_sleep(0.005);
+  END LOOP;
   LOOP
-    SELECT name INTO given FROM nodes WHERE token = own_token;
+    SELECT value::json #>> '{}' INTO given FROM records
+    WHERE session = -1 AND kind = 'node' AND name = own_token;
     IF FOUND THEN RETURN given; END IF;
-    INSERT INTO nodes VALUES (own_token, wanted || CASE attempt WHEN 1 THEN '' ELSE '-' || attempt END)
+    PERFORM pg_advisory_xact_lock(1886156135, 2);
+    given := to_json(wanted || CASE attempt WHEN 1 THEN '' ELSE '-' || attempt END);
+    INSERT INTO records SELECT -1, 'node', own_token, given
+    WHERE NOT EXISTS (SELECT FROM records WHERE session = -1 AND kind = 'node' AND value = given)
     ON CONFLICT DO NOTHING;
     attempt := attempt + 1;
   END LOOP;
 END $$;
 
--- It waits for those who are adding a session that counts on its code being there already.
+-- Not while anybody is adding a session that counts on its code being there already. They wait for
+-- this transaction, so it must not stall.
 CREATE FUNCTION forget_code() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
-  PERFORM pg_advisory_xact_lock(1886156135, 1);
-  DELETE FROM code WHERE hash NOT IN (SELECT DISTINCT code FROM sessions WHERE NOT ended);
+  SET LOCAL idle_in_transaction_session_timeout = '5s';
+  IF pg_try_advisory_xact_lock(1886156135, 1) THEN
+    DELETE FROM code WHERE hash NOT IN (SELECT DISTINCT code FROM sessions WHERE NOT ended);
+  END IF;
 END $$;
 
 -- One write: see write.c. `new_status` is NULL if the row stays as it is. Events come as time, run,
@@ -72,7 +89,7 @@ END $$;
 -- `result_key` is NULL if the write is refused, and `result_version` if it had been done already.
 CREATE FUNCTION commit_changes(
   is_repeated bigint, own_mark bigint, expected_run bigint, expected_status text,
-  own_key bigint, own_token text, own_id text, own_project text, new_code text, new_status text,
+  expected_version bigint, own_key bigint, own_token text, own_id text, own_project text, new_code text, new_status text,
   new_run bigint, new_runner text, new_pid bigint, own_created bigint, new_updated bigint,
   own_parent bigint, new_node text, new_nomad text,
   code_bytes bytea, new_events text[], new_records text[],
@@ -85,14 +102,15 @@ DECLARE
   owner bigint;
   full_name text;
 BEGIN
-  IF is_repeated = 1 AND own_key <> 0 THEN
-    -- The lock waits for a first attempt that is still going. One with no event is safe to repeat,
-    -- unless its own change of status would fence it.
-    SELECT CASE WHEN status = new_status AND event_count = 0 THEN status ELSE expected_status END
-    INTO expected_status FROM sessions WHERE key = own_key FOR UPDATE;
-    SELECT own_key, seq INTO result_key, last_seq FROM events
-    WHERE session = own_key AND mark = own_mark ORDER BY seq DESC LIMIT 1;
+  IF is_repeated = 1 THEN
+    SELECT key, seq INTO result_key, last_seq FROM (
+      SELECT key FROM sessions WHERE NOT ended AND lower(id) = lower(own_id COLLATE "C") UNION ALL
+      SELECT key FROM sessions WHERE ended AND lower(id) = lower(own_id COLLATE "C")
+    ) AS named JOIN events ON session = key WHERE mark = own_mark ORDER BY seq DESC LIMIT 1;
     IF FOUND THEN RETURN; END IF;
+    -- A write with no event is safe to repeat, unless its own change of status would fence it.
+    IF event_count = 0 AND EXISTS (SELECT FROM sessions WHERE key = own_key AND status = new_status)
+    THEN expected_status := NULL; END IF;
   END IF;
 
   IF code_bytes IS NOT NULL THEN
@@ -107,21 +125,22 @@ BEGIN
         own_created, new_updated, new_status = 'ended', own_parent, new_node, new_nomad, 1, event_count)
       ON CONFLICT DO NOTHING RETURNING key, seq, version INTO result_key, last_seq, result_version;
       EXIT WHEN FOUND;
-      SELECT key, event_count, CASE WHEN token <> own_token THEN id END, project
-      INTO result_key, last_seq, clashing_id, clashing_project
+      SELECT id, project INTO clashing_id, clashing_project
       FROM sessions WHERE NOT ended AND lower(id) = lower(own_id COLLATE "C");
       IF FOUND THEN RETURN; END IF;
     END LOOP;
   ELSIF new_status IS NULL THEN
     UPDATE sessions SET version = version + 1, seq = seq + event_count
-    WHERE key = own_key AND run = coalesce(expected_run, run)
+    WHERE key = own_key AND token = own_token AND run = coalesce(expected_run, run)
+      AND version = coalesce(expected_version, version)
     RETURNING key, seq, version, followed_until > now()
     INTO result_key, last_seq, result_version, is_followed;
   ELSE
     UPDATE sessions SET version = version + 1, seq = seq + event_count, code = new_code,
       status = new_status, run = new_run, runner = new_runner, pid = new_pid, updated = new_updated,
       ended = new_status = 'ended', node = new_node, nomad = new_nomad
-    WHERE key = own_key AND run = coalesce(expected_run, run)
+    WHERE key = own_key AND token = own_token AND run = coalesce(expected_run, run)
+      AND version = coalesce(expected_version, version)
       AND status = coalesce(expected_status, status)
     RETURNING key, seq, version, followed_until > now()
     INTO result_key, last_seq, result_version, is_followed;

@@ -23,7 +23,7 @@ static Snapshot *snapshot_of(Store *store) {
 // A runner would sooner wait for ever than end its agent.
 static Connection *connection_of(Store *store) {
     PostgresStore *self = (PostgresStore *)store;
-    self->connection.patience = self->claims ? NEVER : store->patience;
+    self->connection.patience = store->is_hasty ? 0 : self->claims ? NEVER : store->patience;
     return &self->connection;
 }
 
@@ -137,7 +137,7 @@ static void ring(Store *store, int64_t key) {
 }
 
 static bool is_in_touch(Store *store, const Session *session) {
-    int64_t is_held = false;
+    int64_t is_held = true; // unless the store says otherwise
     error_free(
         query(store, (Query){"is_in_touch", CELLS(cell_number(greeting_presence(session->runner))),
                              query_read_number, &is_held}));
@@ -178,6 +178,7 @@ static Error *connect_as_node(PostgresStore *self, const char *url, const char *
     TRY(greeting_find_node(arena, home, &self->node));
     connection->url = arena_string(arena, url);
     connection->greet = greeting_make;
+    connection->waiting = &store->waiting;
     connection->context = &self->node;
     TRY(connection_open(connection, is_patient));
     self->sql.lock_path = arena_printf(arena, "%s/claims", home);
@@ -186,11 +187,13 @@ static Error *connect_as_node(PostgresStore *self, const char *url, const char *
     return NULL;
 }
 
-Error *postgres_store_open(const char *url, const char *home, bool is_patient, Store **store) {
+Error *postgres_store_open(const char *url, const char *home, bool is_patient,
+                           OutageListener waiting, Store **store) {
     PostgresStore *self = memory_zeroed(sizeof *self);
     sql_store_init(&self->sql, real_host(), query);
     add_operations(&self->sql.ops);
     self->sql.store.patience = MINUTE;
+    self->sql.store.waiting = waiting;
     Error *error = connect_as_node(self, url, home, is_patient);
     if (error)
         close_store(&self->sql.store);

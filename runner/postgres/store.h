@@ -6,4 +6,4 @@
 
 // `home` must exist. With `is_patient`, a server that does not answer at all is waited for too.
 MUST_CHECK Error *postgres_store_open(const char *url, const char *home, bool is_patient,
-                                      Store **store);
+                                      OutageListener waiting, Store **store);

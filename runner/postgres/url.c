@@ -42,6 +42,9 @@ static Error *parse(const char *url, bool *has_password) {
 static bool has_stray_at(const char *url) {
     const char *user = strstr(url, "://") + strlen("://"), *end = user + strcspn(user, "@/");
     const char *at = strchr(end + (*end == '@'), '@'), *options = strchr(end, '?');
+    const char *question = memchr(user, '?', (size_t)(end - user));
+    if (*end == '@' && question && memchr(question, '=', (size_t)(end - question)))
+        return true;
     return at && !(options && memchr(options, '=', options < at ? (size_t)(at - options) : 0));
 }
 

@@ -74,6 +74,7 @@ static Error *send_changes(Connection *connection, const Changes *changes, const
         cell_number(mark),
         expected ? cell_number(expected->run) : (Cell){0},
         cell_text(expected && has_row ? status_names[expected->status] : NULL),
+        expected && changes->expects_version ? cell_number(expected->version) : (Cell){0},
         cell_number(session->key),
         cell_text(session->token),
         cell_text(session->id),

@@ -127,6 +127,48 @@ class Runs(ClusterCase, ManualCase):
         self.plugrun("teardown", "s")
         self.finish_up()
 
+    def test_of_two_commands_at_once_each_runs_or_fails(self):
+        self.on_nomad(agent={"command": ["sh", "-c", "echo $PLUGRUN_PROMPT; sleep 1"]})
+        self.plugrun("start", "s", "--prompt", "first")
+        both = {prompt: self.spawn("resume", "s", "--prompt", prompt) for prompt in "ab"}
+        results = {prompt: self.finish(each, None) for prompt, each in both.items()}
+        ran = [prompt for prompt, result in results.items() if result.returncode == 0]
+        self.assertEqual(
+            [result.stdout.split() for result in results.values()], [[p] * (p in ran) for p in "ab"]
+        )
+        self.assertEqual(sorted(self.plugrun("logs", "s").stdout.split()), [*ran, "first"])
+        self.assertTrue(ran)
+        self.plugrun("teardown", "s")
+
+        self.on_nomad(memory=99999, wait="1m")
+        for command in ("stop", "teardown"):
+            waiting = self.spawn("start", "s")
+            self.assertIn("waiting for Nomad", waiting.stderr.readline())
+            self.assertEqual(self.show("s")["ordered"], "start")
+            self.plugrun(command, "s")
+            self.assertIn("another command", self.finish(waiting, 125).stderr)
+        self.finish_up()
+
+    def test_a_start_goes_where_its_saved_work_is(self):
+        self.shell(
+            "git init -q ../src; git -C ../src -c user.name=- -c user.email=- commit -qm 1 --allow-empty"
+        )
+        checkout = use("worktree", repo=f"file://{self.top}/src")
+        for node, other in (("node1", "node2"), ("node2", "node1")):
+            self.on_nomad(
+                checkout, constraints=[{"attribute": "${node.unique.name}", "value": node}]
+            )
+            self.plugrun("start", node, "--rm", "--", "touch", "work")
+            self.on_nomad(
+                checkout, constraints=[{"attribute": "${node.unique.name}", "value": other}]
+            )
+            self.refused("start", node, says="where its saved work is")
+            self.on_nomad(checkout)
+            self.assertEqual(
+                self.plugrun("start", node, "--rm", "--", "ls").stdout.split(), ["work"]
+            )
+        self.finish_up()
+
     def test_the_manual(self):
         self.follow(REPO / "docs/cluster.md")
         self.finish_up()
@@ -173,6 +215,9 @@ class Runs(ClusterCase, ManualCase):
         ):
             self.on_nomad(use("dir", root=self.root), **settings)
             self.refused("start", "s", says=says)
+        self.serve()
+        self.assertIn("/proc/home", self.post("", {"id": "s"}, status=503)["error"]["message"])
+        self.assertEqual(self.json("list", "--all"), [])
         self.finish_up()
 
 
@@ -266,7 +311,7 @@ class Chaos(ClusterCase):
             ]
             self.assertEqual(kinds, ["start", "resume", "teardown"])
         self.assertEqual(
-            self.sql("SELECT name FROM records WHERE session = -1 OR kind = 'process'"), []
+            self.sql("SELECT name FROM records WHERE kind IN ('reservation', 'process')"), []
         )
         self.assertEqual(list(self.top.glob("node*-home/work/*")), [])
 

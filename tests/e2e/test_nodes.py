@@ -85,6 +85,23 @@ class FromAnotherNode(NodesCase):
         self.plugrun("gc", env=self.there)
         self.assertEqual((self.status("s"), self.left()), ("ended", []))
 
+    def test_the_server_revives_none_that_was_stopped_or_torn_down_meanwhile(self):
+        for id in ("stopped", "owed"):
+            self.kill(self.running("start", id, env=self.there))
+        self.sql(
+            """UPDATE records SET value = replace(value, '{', '{"served":true,') WHERE kind = 'run'"""
+        )
+        asking = self.spawn("stop", "stopped")
+        self.refused("teardown", "owed", "--stop", says="its teardown is owed")
+        self.assertIn("it stops when it is back", self.finish(asking, 1).stderr)
+        self.refused("resume", "owed", says="is ending", env=self.there)
+        server = self.spawn("serve", env=self.there)
+        self.wait_for(lambda: self.status("owed") == "ended")
+        self.wait_for(lambda: self.status("stopped") == "crashed")
+        server.terminate()
+        self.finish(server)
+        self.assertEqual(len(self.show("stopped")["runs"]), 1)
+
     def test_each_node_has_its_own_ports(self):
         port = free_port()
         self.config(use("ports", names=["web"], to=port, **{"from": port}))
@@ -195,6 +212,7 @@ class BadInput(NodesCase):
             (f"postgres://admin:hunter2%zz@{place}", "invalid percent-encoded token"),
             (f"postgres://admin:a@hunter2@{place}", "%40"),
             (f"postgres://admin:hunter2/a@{place}", "%2F"),
+            ("postgres://127.0.0.1:1?password=a@hunter2", "%40"),
             (f"postgres://admin:hunter2@{place}?colour=red", "invalid URI query parameter"),
             (f"postgres://admin:hunter2@127.0.0.1:{free_port()}/x", "Connection refused"),
             (f"{self.url}x", 'database "postgresx" does not exist'),
@@ -258,7 +276,9 @@ class Copying(NodesCase):
         self.assertEqual(self.json("store", "copy", first, self.url), {"copied": 3, "known": 0})
         self.assertEqual(self.json("store", "copy", first, self.url), {"copied": 0, "known": 3})
         self.assertEqual(self.everything(self.url), before)
-        shared = self.sql("SELECT kind || ' ' || left(name, 9) FROM records WHERE session = -1")
+        shared = self.sql(
+            "SELECT kind || ' ' || left(name, 9) FROM records WHERE session = -1 AND kind <> 'node'"
+        )
         self.assertEqual((len(shared), shared.count("reservation here/port")), (4, 2))
         self.plugrun("resume", "s")
         before = self.everything(self.url)
@@ -270,6 +290,18 @@ class Copying(NodesCase):
         self.assertEqual(self.everything(last), before)
         self.plugrun("teardown", "s")
         self.assertEqual((self.left(), self.status("s.kid")), (["other"], "ended"))
+
+    def test_each_session_stays_with_its_machine_whatever_that_is_called(self):
+        self.there["PLUGRUN_NODE"] = "here"
+        self.plugrun("start", "mine")
+        self.start_there("theirs")
+        target = self.url.removesuffix("postgres") + "new"
+        self.database.psql("CREATE DATABASE new")
+        self.plugrun("store", "copy", self.url, target, env=self.there)
+        self.env["PLUGRUN_STORE"] = target
+        self.refused("resume", "theirs", says="is on the node here,")
+        self.plugrun("teardown", "mine")
+        self.plugrun("teardown", "theirs", env=self.there)
 
     def test_what_is_refused_copies_nothing(self):
         file = {"PLUGRUN_STORE": str(self.top / "file.db")}

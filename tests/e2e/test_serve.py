@@ -234,6 +234,16 @@ class Supervisor(ServedCase):
         self.event("theirs", "run.crashed")
         self.assertEqual(len(self.show("theirs")["runs"]), 1)
 
+    def test_a_command_that_is_revived_has_its_prompt_again(self):
+        script = "echo $PLUGRUN_PROMPT >> trace; test $PLUGRUN_RUN_NUMBER = 2 || sleep 1000"
+        self.config(agent={"command": ["sh", "-c", script]})
+        self.serve()
+        self.post("", {"id": "s", "prompt": "the task"}, status=202)
+        self.wait_for(self.trace)
+        os.kill(self.show("s")["pid"], signal.SIGKILL)
+        self.until("s", "paused")
+        self.assertEqual(self.trace(), ["the task"])
+
     def test_it_gives_up_on_one_that_always_crashes(self):
         self.config(agent={"command": ["sh", "-c", "kill -9 $(cut -d' ' -f4 /proc/$PPID/stat)"]})
         self.serve()
