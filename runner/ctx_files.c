@@ -87,8 +87,10 @@ Error *plugrun_fs_rm(Ctx *ctx, const char *path, const plugrun_fs_options *optio
         is_large(ctx->run->host, real, &(int){LARGE_TREE}))
         return job_start(ctx->run,
                          &(CommandSpec){PLUGRUN_LIST("remove", real), .cwd = "/", .removes = true});
-    if (!foreign)
+    if (!foreign) {
+        hook_note_removal(ctx, real);
         return files_remove(ctx->run->host, path, options->recursive, options->force);
+    }
     plugrun_log(ctx, PLUGRUN_WARN, "left %s alone: %s had contents before this session came to it",
                 path, foreign == path ? "it" : foreign);
     return NULL;
@@ -153,6 +155,7 @@ Error *plugrun_fs_rename(Ctx *ctx, const char *from, const char *to) {
     TRY(resolve(ctx, &from));
     TRY(begin(ctx, "fs.rename", &to));
     TRY(claim_if_new(ctx, to));
+    hook_note_removal(ctx, from);
     return error_system(host->ops->rename(host, from, to), "rename %s to %s", from, to);
 }
 

@@ -1,5 +1,6 @@
 #include "runner/hook.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "runner/command.h"
 #include "runner/durable/step.h"
@@ -13,6 +14,7 @@ enum {
     // A plug that is only finishing a short computation is not interrupted in it.
     INTERRUPTIBLE_EFFORT = 5 * 1000 * 1000,
     WATCHDOG_MARGIN = 1500,
+    MOST_UNSYNCED_FOLDERS = 100,
 };
 
 static Millis allowance(const Ctx *ctx) {
@@ -189,6 +191,23 @@ void plugrun_defer(Ctx *ctx, plugrun_callback *callback, void *argument) {
     PUSH(&ctx->arena, &ctx->deferred, (Deferred){callback, argument});
 }
 
+// A folder that has gone itself is its own parent's matter.
+static void sync_removals(Ctx *ctx) {
+    EACH (folder, &ctx->emptied)
+        ctx->run->host->ops->sync(ctx->run->host, *folder);
+    ctx->emptied = (Strings){0};
+}
+
+void hook_note_removal(Ctx *ctx, const char *path) {
+    SCOPED_ARENA(scratch);
+    const char *folder = path_parent(&scratch, path);
+    if (ctx->run->kind != RUN_TEARDOWN || text_index(ctx->emptied.items, folder) >= 0)
+        return;
+    if (ctx->emptied.count == MOST_UNSYNCED_FOLDERS)
+        sync_removals(ctx);
+    PUSH(&ctx->arena, &ctx->emptied, arena_string(&ctx->arena, folder));
+}
+
 Error *hook_end(Ctx *ctx, Error *error) {
     if (!error)
         error = error_copy(ctx->abort);
@@ -207,6 +226,7 @@ Error *hook_end(Ctx *ctx, Error *error) {
         if (handler->ctx == ctx)
             handler->ctx = NULL;
     error = error_first(error, commands_end(ctx));
+    sync_removals(ctx);
     while (ctx->locks.count)
         plugrun_lock_release(ctx, ctx->locks.items[0]);
     return error;

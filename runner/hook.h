@@ -47,3 +47,7 @@ MUST_CHECK Error *check_storable(const Value *value, size_t largest);
 
 // An error that fails the hook even if the plug catches it.
 MUST_CHECK Error *hook_misuse(Ctx *ctx, const char *message);
+
+// A teardown's removal of this path is on the disk by the time that the hook counts as finished.
+// Otherwise a power loss could bring back what nothing is on record for any more.
+void hook_note_removal(Ctx *ctx, const char *path);

@@ -137,6 +137,7 @@ struct plugrun_ctx {
     LIST(Deferred) deferred;
     Command *commands;
     Strings locks;
+    Strings emptied; // at teardown: folders from which it has taken something
 };
 
 // `session` may be new. Loads what is on record for its plugs.

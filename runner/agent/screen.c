@@ -37,16 +37,21 @@ static int on_property(VTermProp property, VTermValue *value, void *context) {
     return true;
 }
 
-Screen *screen_new(ScreenSize size) {
+static void open_terminal(Screen *screen, ScreenSize size) {
     static const VTermScreenCallbacks callbacks = {.settermprop = on_property};
-    Screen *screen = memory_zeroed(sizeof *screen);
-    screen->terminal = memory_required(vterm_new(size.rows, size.columns));
+    *screen =
+        (Screen){memory_required(vterm_new(size.rows, size.columns)), .answers = screen->answers};
     vterm_set_utf8(screen->terminal, true);
     vterm_output_set_callback(screen->terminal, on_answer, screen);
     screen->cells = vterm_obtain_screen(screen->terminal);
     vterm_screen_set_callbacks(screen->cells, &callbacks, screen);
     vterm_screen_enable_altscreen(screen->cells, true);
     vterm_screen_reset(screen->cells, true);
+}
+
+Screen *screen_new(ScreenSize size) {
+    Screen *screen = memory_zeroed(sizeof *screen);
+    open_terminal(screen, size);
     return screen;
 }
 
@@ -56,10 +61,6 @@ void screen_free(Screen *screen) {
     vterm_free(screen->terminal);
     buffer_free(&screen->answers);
     free(screen);
-}
-
-void screen_resize(Screen *screen, ScreenSize size) {
-    vterm_set_size(screen->terminal, size.rows, size.columns);
 }
 
 // Returns whether the byte ends a sequence that repeats the last letter.
@@ -137,7 +138,7 @@ static void describe_pen(Buffer *pen, const VTermScreenCell *cell) {
 static void paint_row(Screen *screen, int row, int columns, Buffer *into) {
     SCOPED_BUFFER(pen);
     SCOPED_BUFFER(last_pen);
-    buffer_printf(into, "\033[%dH", row + 1);
+
     size_t shown = into->size; // up to the last cell that is not blank
     for (int column = 0; column < columns; column++) {
         VTermScreenCell cell;
@@ -172,15 +173,39 @@ static void paint_input_modes(Screen *screen, Buffer *into) {
                   mouse_modes[(size_t)screen->mouse % COUNT(mouse_modes)]);
 }
 
-void screen_paint(Screen *screen, Buffer *into) {
-    int rows = 0, columns = 0;
+static ScreenSize size_of(const Screen *screen) {
+    ScreenSize size;
+    vterm_get_size(screen->terminal, &size.rows, &size.columns);
+    return size;
+}
+
+// As much as fits, with the cursor's row in sight.
+static void paint(Screen *screen, ScreenSize room, Buffer *into) {
+    ScreenSize size = size_of(screen);
     VTermPos cursor;
-    vterm_get_size(screen->terminal, &rows, &columns);
     vterm_state_get_cursorpos(vterm_obtain_state(screen->terminal), &cursor);
+    int top = MAX(cursor.row + 1 - room.rows, 0);
     buffer_printf(into, "%s\033[0m\033[H\033[2J", screen->is_alternate ? "\033[?1049h" : "");
-    for (int row = 0; row < rows; row++)
-        paint_row(screen, row, columns, into);
+    for (int row = top; row < MIN(size.rows, top + room.rows); row++) {
+        buffer_printf(into, "\033[%dH", row - top + 1);
+        paint_row(screen, row, MIN(size.columns, room.columns), into);
+    }
     paint_input_modes(screen, into);
-    buffer_printf(into, "\033[%d;%dH\033[?25%c", cursor.row + 1, cursor.col + 1,
+    buffer_printf(into, "\033[%d;%dH\033[?25%c", cursor.row - top + 1, cursor.col + 1,
                   screen->hides_cursor ? 'l' : 'h');
+}
+
+void screen_paint(Screen *screen, Buffer *into) {
+    paint(screen, size_of(screen), into);
+}
+
+// On a new terminal, since libvterm's own resizing can leave margins and cursors beyond the edge.
+void screen_resize(Screen *screen, ScreenSize size) {
+    SCOPED_BUFFER(picture);
+    if (size.rows == size_of(screen).rows && size.columns == size_of(screen).columns)
+        return;
+    paint(screen, size, &picture);
+    vterm_free(screen->terminal);
+    open_terminal(screen, size);
+    vterm_input_write(screen->terminal, picture.data, picture.size);
 }

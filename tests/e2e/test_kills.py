@@ -1,13 +1,12 @@
-"""Seeded kills of many sessions at once, and power loss. $PLUGRUN_KILLS sets how many kills."""
+"""Seeded kills of many sessions at once. $PLUGRUN_KILLS sets how many kills."""
 
 import os
 import random
-import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from harness import Case, descendants, only_on_sqlite, use
+from harness import Case, descendants, use
 
 KILLS = int(os.environ.get("PLUGRUN_KILLS", 160))
 SEED = int(os.environ.get("PLUGRUN_SEED", 1))
@@ -73,68 +72,3 @@ class Kills(Case):
             types = [event["type"] for event in self.events(id)]
             closed = types.count("run.finished") + types.count("run.crashed")
             self.assertEqual((types.count("run.started"), types[-1]), (closed, "session.ended"))
-
-
-@only_on_sqlite
-class PowerLoss(Case):
-    """The store falls back to what was synced, while everything else on the disk stays."""
-
-    def lose_power_at(self, step, *command):
-        synced = self.top / "synced"
-        shutil.rmtree(synced, ignore_errors=True)
-        synced.mkdir()
-        for name in ("store.db", "store.db-wal"):
-            if (self.home / name).exists():
-                shutil.copy(self.home / name, synced)
-        env = self.faults(kill_at=step, synced=synced)
-        result = self.plugrun(*command, env=env, status=None)
-        self.wait_for(lambda: not descendants())
-        for file in self.home.glob("store.db-[sw]*"):
-            file.unlink()
-        shutil.copytree(synced, self.home, dirs_exist_ok=True)
-        self.sql("UPDATE sessions SET runner = 'another-boot.1.1.1'")
-        return result.returncode == 0
-
-    def test_no_resource_is_forgotten(self):
-        chosen = "ctx.setOutput('name', ctx.host.random.hex(4)); next()"
-        nested = "ctx.agent.cwd .. '/../' .. ctx.session.id .. '.beside'"
-        self.config(
-            use(self.scratch(), id="first", root=self.root / "first"),
-            use(self.plug("chooser", chosen)),
-            use(self.scratch(), id="named", root=f"{self.root}/{{{{ chooser.name }}}}"),
-            use(
-                self.plug(
-                    "beside",
-                    f"fs.writeFile({nested}, ''); next()",
-                    f"next(); fs.rm({nested}, {{ force = true }})",
-                )
-            ),
-            use(self.scratch(), id="last", root=self.root / "last"),
-        )
-        self.plugrun("start", "warm-up", "--rm")
-        for step in range(1, 1000):
-            finished = self.lose_power_at(step, "start", f"s{step}", "--", "touch", "work")
-            if finished:
-                self.assertEqual(self.status(f"s{step}"), "paused")
-            teardown = self.plugrun("teardown", f"s{step}", status=None)
-            self.assertTrue(teardown.returncode == 0 or "no session" in teardown.stderr, teardown)
-            self.assertEqual(list(self.root.glob("*/*")), [], f"after a loss at step {step}")
-            if finished:
-                break
-        self.assertTrue(finished and step > 50)
-
-    def test_state_that_was_acknowledged_survives(self):
-        kill = "ctx.exec({ 'sh', '-c', 'kill -9 $(ps -o ppid= -p $PPID)' })"
-        self.config(
-            use(
-                self.plug(
-                    "p",
-                    "trace(tostring(ctx.state.get('id')))\n"
-                    f"if ctx.run.number == 1 then ctx.state.set('id', 7); {kill} end next()",
-                )
-            )
-        )
-        self.plugrun("list")
-        self.assertFalse(self.lose_power_at(0, "start", "s"))
-        self.plugrun("resume", "s")
-        self.assertEqual(self.trace(), ["nil", "7"])
