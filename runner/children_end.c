@@ -89,9 +89,11 @@ static Error *tear_down(Run *run, Arena *arena, Session *child) {
     TRY(await_runner(run, arena, child));
     if (child->status == STATUS_ENDED)
         return NULL;
+    Event before;
+    TRY(store->ops->last_event(store, child->key, &before));
     TRY(launcher->launch(launcher, child, RUN_TEARDOWN, &options));
     TRY(await_runner(run, arena, child));
-    Error *error = store->ops->events(store, child->key, 0, retell, &retelling);
+    Error *error = store->ops->events(store, child->key, before.seq, retell, &retelling);
     error = error_first(retelling.failure, error);
     return error || child->status == STATUS_ENDED ? error : error_new(E_CRASHED, "its runner died");
 }

@@ -125,20 +125,15 @@ bool process_records_have_guest(const Runner *runner, const Session *session) {
     return false;
 }
 
-static Error *note_time(void *latest, const Event *event) {
-    *(Millis *)latest = MAX(*(Millis *)latest, event->time);
-    return NULL;
-}
-
 Millis process_records_last_seen(const Runner *runner, const Session *session, Millis unseen_end) {
     SCOPED_ARENA(scratch);
     Host *host = runner->host;
     const Value *records = NULL;
-    Millis latest = session->updated;
-    if (error_dropped(
-            runner->store->ops->events(runner->store, session->key, 0, note_time, &latest)) ||
+    Event last;
+    if (error_dropped(runner->store->ops->last_event(runner->store, session->key, &last)) ||
         error_dropped(load(runner, session, &scratch, &records)))
         return unseen_end;
+    Millis latest = MAX(session->updated, last.time);
     EACH_MEMBER (record, records) {
         FileInfo receipt = {.modified = unseen_end};
         host->ops->stat(host, receipt_path(runner, &scratch, session, record->key), false,

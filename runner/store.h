@@ -99,6 +99,7 @@ typedef struct {
                            Member *record);
     Error *(*kinds)(Store *, Arena *, int64_t key, Strings *of_records);
     Error *(*events)(Store *, int64_t key, int64_t after, EventReader *reader, void *context);
+    Error *(*last_event)(Store *, int64_t key, Event *only_seq_and_time);
     Error *(*code)(Store *, Arena *, const char *hash, Bytes *code);
 
     Error *(*forget)(Store *, const Sessions *ended);

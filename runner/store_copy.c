@@ -87,20 +87,15 @@ static Error *copy_nodes(Copy *self) {
     return NULL;
 }
 
-static Error *count_event(void *count, const Event *event) {
-    ++*(int64_t *)count;
-    return NULL;
-}
-
 static Error *check_same(Copy *self, const Session *session, const Session *known) {
-    int64_t ours = 0, theirs = 0;
-    TRY(self->from->ops->events(self->from, session->key, 0, count_event, &ours));
-    TRY(self->to->ops->events(self->to, known->key, 0, count_event, &theirs));
-    return ours == theirs
+    Event ours, theirs;
+    TRY(self->from->ops->last_event(self->from, session->key, &ours));
+    TRY(self->to->ops->last_event(self->to, known->key, &theirs));
+    return ours.seq == theirs.seq
                ? NULL
                : error_new(E_SESSION_EXISTS,
                            "the target has %s state of session %s; copy into a new store",
-                           theirs < ours ? "an earlier" : "a later", session->id);
+                           theirs.seq < ours.seq ? "an earlier" : "a later", session->id);
 }
 
 // A parent comes before its children, so it has its new key by now.

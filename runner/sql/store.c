@@ -206,6 +206,16 @@ static Error *events(Store *store, int64_t key, int64_t after, EventReader *read
     }
 }
 
+static Error *read_place(void *event, const Cell *row) {
+    *(Event *)event = (Event){row[0].number, row[1].number};
+    return NULL;
+}
+
+static Error *last_event(Store *store, int64_t key, Event *event) {
+    *event = (Event){0};
+    return ask(store, (Query){"last_event", CELLS(cell_number(key)), read_place, event});
+}
+
 static Error *read_bytes(void *context, const Cell *row) {
     Reading *reading = context;
     *(Bytes *)reading->result =
@@ -261,6 +271,7 @@ const StoreOps sql_store_ops = {
     .first_record = first_record,
     .kinds = kinds,
     .events = events,
+    .last_event = last_event,
     .code = code,
     .forget = forget,
     .claim = claim,

@@ -49,6 +49,8 @@ SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 ORDER BY name;
 -- name: first_record
 SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 AND name >= ?3 AND name < ?3 || '~'
 ORDER BY name LIMIT 1;
+-- name: last_event
+SELECT seq, time FROM events WHERE session = ?1 ORDER BY seq DESC LIMIT 1;
 -- name: kinds
 SELECT DISTINCT kind FROM records WHERE session = ?1;
 -- name: put_code

@@ -11,6 +11,7 @@ from pathlib import Path
 from agents import flood, idle, steer
 from cluster import connections, fleet
 from durable import durable
+from everything import calls, commands
 from measure import PEERS, PLUGRUN, REPO, Command, Report, medians, multiply_session, project
 from serving import endurance, resting, serve, shared
 from worktree import worktree
@@ -197,6 +198,8 @@ def main():
             fleet,
             resting,
             endurance,
+            calls,
+            commands,
         )
     }
     unknown = set(sys.argv[1:]) - set(benchmarks)

@@ -103,6 +103,9 @@ class Report:
     def __init__(self):
         self.missed = 0
 
+    def row(self, what, *values):
+        print(f"  {what:<42}" + "".join(f"{value:10.1f}" for value in values), flush=True)
+
     def figure(self, what, value, unit, at_least=None, at_most=None):
         verdict = ""
         if at_least is not None or at_most is not None:

@@ -10,11 +10,23 @@ PIECES = re.compile(r"<!-- (\w+): (\S+) -->|^```(\w*)\n(.*?)^```$", re.DOTALL | 
 
 
 class ManualCase(Case):
+    def as_if_installed(self):
+        (self.top / "plugrun.pc").write_text(
+            "Name: plugrun\nDescription: -\nVersion: 0\n"
+            f"Cflags: -I{REPO}/runner -I{REPO}/testing\nLibs: -L{BUILD} -lplugrun\n"
+        )
+        paths = {
+            "PKG_CONFIG_PATH": self.top,
+            "LD_LIBRARY_PATH": BUILD,
+            "LUA_CPATH": f"{BUILD}/lua/?.so;;",
+        }
+        return {name: str(path) for name, path in paths.items()}
+
     def run_console(self, block):
         for step in re.split(r"(?m)^\$ ", block)[1:]:
             command, expected = step.split("\n", 1)
-            env = {"PLUGRUN_SOURCE": str(REPO), "PLUGRUN_BUILD": str(BUILD)}
-            if "-lplugrun" in command and self.for_foreign_programs():
+            env = self.as_if_installed()
+            if "--libs plugrun" in command and self.for_foreign_programs():
                 command += " -fsanitize=address,undefined"
             elif "busted" in command:
                 env.update(self.for_foreign_programs())
@@ -27,6 +39,10 @@ class ManualCase(Case):
         for mark, name, language, block in PIECES.findall(page.read_text()):
             if mark in ("copy", "example"):
                 shutil.copy(REPO / name, self.project)
+            if mark == "git":
+                self.shell(
+                    "git init -q; git -c user.name=- -c user.email=- commit -qm 1 --allow-empty"
+                )
             if mark:
                 label = (mark, name)
                 continue

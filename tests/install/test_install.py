@@ -59,7 +59,7 @@ class Installed(ServedCase, GitCase):
         self.worktree()
         self.plugrun("start", "s", "--fresh", "--", "touch", "notes")
         self.serve()
-        self.assertIn("<title>plugrun", self.call("GET", "/"))
+        self.assertEqual(self.get("/s")["status"], "paused")
         self.assertEqual(self.post("/s/teardown?wait=true")["status"], "ended")
         self.stop_server()
         self.assertIn("notes", self.plugrun("diff", "s", "--stat").stdout)

@@ -21,7 +21,8 @@ return plugrun.definePlug({
       ctx.setOutput("kept", ctx.awaitSignal("other"))
     end
     if ctx.inputs.delegates and not ctx.session.parent then
-      ctx.children.run("kid", {})
+      ctx.children.start("kid", {})
+      ctx.children.wait("kid")
     end
     next()
   end,
