@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 
+from agents import scripted
 from harness import Case, descendants, only_on_sqlite, use
 
 DURABLE = """
@@ -100,7 +101,7 @@ class PowerLoss(Case):
     def test_what_a_command_has_acknowledged_survives(self):
         self.config(
             use(self.plug("p", DURABLE)),
-            agent={"protocol": "native", "command": ["true"], "probe": False},
+            agent=scripted(),
         )
         for command, type in (
             (("signal", "s", "go"), "signal.sent"),

@@ -43,6 +43,7 @@ inside package '
 
 say "Newer libraries"
 newer=$PWD/build/newer
+ln -sf lua.pc "$newer/lib/pkgconfig/lua5.4.pc" # or Debian's would be found first
 PKG_CONFIG_PATH=$newer/lib/pkgconfig build_in build/on-newer -DPLUGRUN_TESTS=ON -DPLUGRUN_WERROR=ON \
   -DPLUGRUN_STATIC=OFF "-DCMAKE_PREFIX_PATH=$newer" "-DCMAKE_BUILD_RPATH=$newer/lib"
 isolated ctest --test-dir build/on-newer --output-on-failure --progress
