@@ -20,7 +20,7 @@ static Error *settle_in(Cli *cli, Store *store, size_t *elsewhere) {
     return NULL;
 }
 
-static Error *copy(Cli *cli, Store **from, Store **to, CopyCounts *counts) {
+static Error *copy(Cli *cli, Store **from, Store **to, CopyCounts *counts, size_t *stranded) {
     Host *host = cli->runner.host;
     const char *source = cli->operands.items[1], *target = cli->operands.items[2];
     const char *source_file = NULL, *target_file = NULL;
@@ -33,7 +33,8 @@ static Error *copy(Cli *cli, Store **from, Store **to, CopyCounts *counts) {
                                                 files_locate(host, &cli->arena, target_file))
                     : text_equal((*from)->url, (*to)->url))
         return error_new(E_USAGE, "FROM and TO are the same store");
-    return error_advise(store_copy(*from, *to, counts), "nothing was copied");
+    TRY(error_advise(store_copy(*from, *to, counts), "nothing was copied"));
+    return settle_in(cli, *to, stranded);
 }
 
 static Error *store(Cli *cli) {
@@ -41,9 +42,8 @@ static Error *store(Cli *cli) {
     CopyCounts counts = {0};
     if (!text_equal(cli->operands.items[0], "copy"))
         return error_new(E_USAGE, "usage: plugrun store copy FROM TO");
-    Error *error = copy(cli, &from, &to, &counts);
     size_t stranded = 0;
-    error = error ? error : settle_in(cli, to, &stranded);
+    Error *error = copy(cli, &from, &to, &counts, &stranded);
     if (from)
         from->ops->close(from);
     if (to)

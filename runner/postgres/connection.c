@@ -117,7 +117,7 @@ static Error *attempt(Connection *self, const Query *query, const char *sql, PGr
     const char *values[MOST_CELLS];
     int sizes[MOST_CELLS], formats[MOST_CELLS];
     uint64_t numbers[MOST_CELLS];
-    if (sql)
+    if (!query)
         return receive(self, pq.sendQuery(self->link, sql), result);
     TRY(prepare(self, query->name));
     for (size_t i = 0; i < query->count; i++) {

@@ -113,7 +113,7 @@ Error *postgres_write(Connection *connection, Snapshot *snapshot, Session *sessi
     EACH (event, &changes->events)
         event->seq = result.last_seq - (changes->events.items + changes->events.count - 1 - event);
     snapshot_advance(snapshot, result.key, result.version);
-    for (size_t i = 0; i < changes->records.count; i++) {
+    for (size_t i = 0; i < records.count / CELLS_OF_A_RECORD; i++) {
         const Record *record = &changes->records.items[i];
         snapshot_put(snapshot, record->is_shared ? SHARED_RECORDS : result.key,
                      (StoredRecord){record->kind,
