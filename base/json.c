@@ -224,3 +224,13 @@ const char *json_print_indented(Arena *arena, const Value *value) {
 const char *json_plain(Arena *arena, const Value *value) {
     return value_is(value, VALUE_STRING) ? value->string : json_print(arena, value);
 }
+
+Error *json_check_fits(const Value *value, size_t largest) {
+    SCOPED_ARENA(scratch);
+    if (!value)
+        return error_new(E_BAD_INPUT, "it has no value");
+    TRY(value_check(value));
+    if (strlen(json_print(&scratch, value)) > largest)
+        return error_new(E_LIMIT, "it is over %zu KiB as JSON", largest >> 10);
+    return NULL;
+}

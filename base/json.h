@@ -18,3 +18,6 @@ const char *json_print_indented(Arena *arena, const Value *value);
 
 // A string as it is, and anything else as JSON.
 const char *json_plain(Arena *arena, const Value *value);
+
+// Refuses what JSON cannot hold, or what is larger than that as JSON.
+MUST_CHECK Error *json_check_fits(const Value *value, size_t largest);

@@ -159,6 +159,16 @@ void strings_sort(Strings *strings) {
         qsort(strings->items, strings->count, sizeof *strings->items, compare_strings);
 }
 
+Error *text_check_name(const char *text, const char *what) {
+    return text_is_name(text)
+               ? NULL
+               : error_new(E_BAD_INPUT, "%s is 1 to 64 letters, digits, \"-\" and \"_\"", what);
+}
+
+const char *text_or_empty(const char *text) {
+    return text ? text : "";
+}
+
 const char *text_lower(Arena *arena, const char *text) {
     char *copy = arena_string(arena, text);
     for (char *at = copy; *at; at++)

@@ -11,7 +11,9 @@
 bool text_equal(const char *a, const char *b); // NULL equals only NULL
 bool text_starts(const char *text, const char *prefix);
 bool text_ends(const char *text, const char *suffix);
-bool text_is_name(const char *text); // 1 to 64 letters, digits, `_` and `-`
+bool text_is_name(const char *text);                        // 1 to 64 letters, digits, `_` and `-`
+Error *text_check_name(const char *text, const char *what); // such as "a task's name"
+const char *text_or_empty(const char *text);
 
 const char *text_lower(Arena *arena, const char *text);
 

@@ -3,6 +3,7 @@
 #include "host/relay.h"
 #include "runner/cluster/reach.h"
 
+#include "runner/agent/attachment.h"
 #include <unistd.h>
 
 static Error *attach(Cli *cli) {
@@ -26,6 +27,10 @@ static Error *attach(Cli *cli) {
     cli_close_store(cli);
     TRY(relay_terminal(socket, &left));
     cli->reporter.mid_line = true;
+    if (!left && files_exist(cli->runner.host, socket))
+        return error_new(E_LIMIT,
+                         "%s let go of this terminal: it has %d already, or its runner has died",
+                         id, MOST_VIEWERS);
     reporter_say(&cli->reporter, DIM, left ? "left %s running" : "the agent of %s has ended", id);
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include "cli/git.h"
 #include "runner/view.h"
 
+#include "host/files.h"
 #include <string.h>
 
 enum { AT_ONCE = 8 };
@@ -24,14 +25,25 @@ static Error *begin(Cli *cli, const Value *workspace, GitCall *call) {
                      call);
 }
 
+static bool is_merged(Cli *cli, const Value *workspace) {
+    const char *ref = value_get_text(workspace, "baseRef");
+    return ref && !error_dropped(git_run(cli,
+                                         PLUGRUN_LIST("-C", value_get_text(workspace, "path"),
+                                                      "--git-dir=.git", "merge-base",
+                                                      "--is-ancestor", "HEAD", ref),
+                                         NULL));
+}
+
 static const char *judge(Cli *cli, const Value *workspace, GitCall *call) {
     Bytes status;
     if (!call->process || error_dropped(git_finish(cli, call, &status)))
-        return NULL;
+        return files_exist(cli->runner.host, value_get_text(workspace, "path")) ? NULL : "missing";
     for (const char *line = status.data; *line; line += strcspn(line, "\n"), line += *line == '\n')
         if (*line != '#')
             return "uncommitted";
-    return strstr(status.data, value_get_text(workspace, "base")) ? "none" : "committed";
+    return strstr(status.data, value_get_text(workspace, "base")) ? "none"
+           : is_merged(cli, workspace)                            ? "merged"
+                                                                  : "committed";
 }
 
 void changes_add(Cli *cli, Value **descriptions, size_t count) {

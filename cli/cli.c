@@ -72,9 +72,11 @@ Error *cli_text(Cli *cli, const char *given, const char **text) {
     *text = given;
     if (!text_equal(given, "-"))
         return NULL;
-    int failure = real_host_read(STDIN_FILENO, LONGEST_PROMPT, &input);
+    int failure = real_host_read(STDIN_FILENO, LONGEST_PROMPT + sizeof "\uFEFF\n", &input);
+    if (failure == EFBIG)
+        return error_new(E_LIMIT, "standard input is over %d MiB", LONGEST_PROMPT >> 20);
     Bytes bytes = buffer_bytes(&input);
-    TRY(error_system(failure == EFBIG ? 0 : failure, "read standard input"));
+    TRY(error_system(failure, "read standard input"));
     TRY(error_context(text_of_file(&bytes), "standard input"));
     *text = arena_copy(&cli->arena, bytes.data,
                        bytes.size - (bytes.size && bytes.data[bytes.size - 1] == '\n'));
@@ -97,17 +99,14 @@ Error *cli_prepare_run(Cli *cli) {
     return NULL;
 }
 
-static const char *setting(Cli *cli, const char *name) {
-    const char *value = host_getenv(cli->runner.host, name);
-    return value && *value ? value : NULL;
-}
-
 static Error *find_home(Cli *cli) {
-    const char *home = setting(cli, "PLUGRUN_HOME"), *state = setting(cli, "XDG_STATE_HOME");
+    const char *home = host_setting(cli->runner.host, "PLUGRUN_HOME"),
+               *state = host_setting(cli->runner.host, "XDG_STATE_HOME");
     if (!home && state && *state == '/')
         home = arena_printf(&cli->arena, "%s/plugrun", state);
-    if (!home && setting(cli, "HOME"))
-        home = arena_printf(&cli->arena, "%s/.local/state/plugrun", setting(cli, "HOME"));
+    if (!home && host_setting(cli->runner.host, "HOME"))
+        home = arena_printf(&cli->arena, "%s/.local/state/plugrun",
+                            host_setting(cli->runner.host, "HOME"));
     if (!home)
         return error_new(E_USAGE, "there is no place for the store: set $PLUGRUN_HOME or $HOME");
     return cli_absolute(cli, home, &cli->runner.home);
@@ -150,13 +149,13 @@ Error *cli_open_store_at(Cli *cli, const char *place, Store **store, const char 
 Error *cli_open_store(Cli *cli) {
     Runner *runner = &cli->runner;
     return runner->store ? NULL
-                         : cli_open_store_at(cli, setting(cli, "PLUGRUN_STORE"), &runner->store,
-                                             &runner->store_file);
+                         : cli_open_store_at(cli, host_setting(cli->runner.host, "PLUGRUN_STORE"),
+                                             &runner->store, &runner->store_file);
 }
 
 Error *cli_prepare_launched_run(Cli *cli) {
     cli->runner.detached = true;
-    cli->runner.nomad_node = setting(cli, "PLUGRUN_NOMAD_NODE");
+    cli->runner.nomad_node = host_setting(cli->runner.host, "PLUGRUN_NOMAD_NODE");
     cli->reporter.detaches = DETACH_WHEN_BEGUN;
     TRY(cli_prepare_run(cli));
     TRY(cli_open_store(cli));

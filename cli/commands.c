@@ -17,6 +17,19 @@ COMMANDS(DECLARE)
 
 const CliCommand *const commands[] = {COMMANDS(ADDRESS) NULL};
 
+// What other tools call it.
+static const char *const synonyms[][2] = {
+    {"ls", "plugrun list"},
+    {"ps", "plugrun list"},
+    {"status", "plugrun list"},
+    {"run", "plugrun start"},
+    {"kill", "plugrun stop"},
+    {"rm", "plugrun teardown"},
+    {"delete", "plugrun teardown"},
+    {"clean", "plugrun gc --idle 0s"},
+    {"merge", "git merge plugrun/ID"},
+};
+
 Error *commands_find(const char *name, const CliCommand **command) {
     SCOPED_ARENA(scratch);
     Strings shown = {0};
@@ -26,8 +39,12 @@ Error *commands_find(const char *name, const CliCommand **command) {
         if (!(*each)->is_hidden)
             PUSH(&scratch, &shown, (*each)->name);
     }
-    return error_new(E_USAGE, "there is no command \"%s\"%s", name,
-                     text_suggest(&scratch, name, shown.items));
+    const char *advice = text_closest(name, shown.items) ? text_suggest(&scratch, name, shown.items)
+                                                         : "; `plugrun --help` lists them";
+    for (size_t i = 0; i < COUNT(synonyms); i++)
+        if (text_equal(synonyms[i][0], name))
+            advice = arena_printf(&scratch, "; try `%s`", synonyms[i][1]);
+    return error_new(E_USAGE, "there is no command \"%s\"%s", name, advice);
 }
 
 Options commands_options(const CliCommand *command, Arena *arena) {

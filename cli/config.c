@@ -12,7 +12,7 @@
 
 #define CONFIG_NAME "plugrun.lua"
 
-const char *config_find_project(Cli *cli) {
+static const char *find_project(Cli *cli) {
     const char *folder = NULL;
     if (error_dropped(cli_absolute(cli, ".", &folder)))
         return NULL;
@@ -25,7 +25,7 @@ const char *config_find_project(Cli *cli) {
 }
 
 const char *config_find_session_project(Cli *cli) {
-    const char *project = config_find_project(cli), *here = NULL;
+    const char *project = find_project(cli), *here = NULL;
     Sessions live = {0};
     if (error_dropped(cli_absolute(cli, ".", &here)) ||
         error_dropped(
@@ -47,6 +47,13 @@ const char *config_find_session_project(Cli *cli) {
     return project;
 }
 
+bool config_is_newer(Cli *cli, const Session *session) {
+    Host *host = cli->runner.host;
+    const char *path = path_resolve(&cli->arena, session->project, CONFIG_NAME);
+    FileInfo info;
+    return host->ops->stat(host, path, true, &info) == 0 && info.modified > session->created;
+}
+
 // A config is code, and anybody may have left one in a shared folder such as /tmp.
 static Error *check_owner(Host *host, const char *path) {
     for (int follow = 0; follow <= 1; follow++) {
@@ -61,8 +68,7 @@ static Error *check_owner(Host *host, const char *path) {
 }
 
 static Error *find_config(Cli *cli, const char **path) {
-    const char *given = cli_option(cli, "config"),
-               *project = given ? NULL : config_find_project(cli);
+    const char *given = cli_option(cli, "config"), *project = given ? NULL : find_project(cli);
     if (given) {
         TRY(cli_absolute(cli, given, path));
         *path = files_locate(cli->runner.host, &cli->arena, *path);

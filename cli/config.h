@@ -10,12 +10,11 @@
         "inputs", "FILE", "give inputs as JSON: { ID: { INPUT: value } }"    \
     }
 
-// The folder of the nearest plugrun.lua, which is not evaluated. NULL outside any project.
-const char *config_find_project(Cli *cli);
-
-// The same, but inside a session's folder, where a checkout may have a copy of the config, it is
-// that session's project. The store must be open.
+// The folder of the nearest plugrun.lua, or NULL. Inside a session's folder, where a checkout may
+// have a copy of the config, it is that session's project. The store must be open.
 const char *config_find_session_project(Cli *cli);
+
+bool config_is_newer(Cli *cli, const Session *session); // its project's, than the session
 
 // Each problem's `source` is its file and line, or its option. An Error means that there was no
 // config to check.

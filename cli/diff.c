@@ -3,6 +3,7 @@
 #include "runner/cluster/reach.h"
 #include "runner/view.h"
 
+#include "host/files.h"
 #include <errno.h>
 #include <unistd.h>
 
@@ -65,6 +66,11 @@ static Error *diff(Cli *cli) {
     const Value *workspace = view_workspace(description);
     if (!workspace)
         return error_new(E_BAD_INPUT, "session %s has no checkout; the plug `worktree` gives one",
+                         session.id);
+    const char *path = value_get_text(workspace, "path");
+    if (session.status != STATUS_ENDED && !files_exist(cli->runner.host, path))
+        return error_new("ENOENT",
+                         "%s is gone; `plugrun resume %s` makes it again from what git has", path,
                          session.id);
     Strings argv = diff_arguments(cli, &session, workspace);
     if (cli->json)

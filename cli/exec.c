@@ -3,9 +3,8 @@
 #include "runner/lifecycle.h"
 
 static Error *exec(Cli *cli) {
-    const char *shell = host_getenv(cli->runner.host, "SHELL");
-    const char *const *command =
-        cli->command ? cli->command : PLUGRUN_LIST(shell && *shell ? shell : "sh");
+    const char *shell = host_setting(cli->runner.host, "SHELL");
+    const char *const *command = cli->command ? cli->command : PLUGRUN_LIST(shell ? shell : "sh");
     Session session;
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
     cli->reporter.as_guest = true;

@@ -8,8 +8,8 @@
 enum { LINES_IN_AN_ERROR = 5 };
 
 void git_forget_inherited(void) {
-    for (const char *const *name =
-             PLUGRUN_LIST("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR");
+    for (const char *const *name = PLUGRUN_LIST("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE",
+                                                "GIT_COMMON_DIR", "GIT_PREFIX");
          *name; name++)
         unsetenv(*name);
 }

@@ -31,8 +31,7 @@ static const char *status_text(Cli *cli, Arena *arena, const Session *session, c
     if (session->status != STATUS_PAUSED ||
         error_dropped(view_last_run(&cli->runner, arena, session, &run)))
         return status;
-    return arena_printf(arena, "%s (%s)", status,
-                        value_get_text(value_get(run, "pause"), "reason"));
+    return arena_printf(arena, "%s (%s)", status, pause_text(arena, run));
 }
 
 static const char *ports_text(Cli *cli, Arena *arena, const Session *session, const Value *view) {
@@ -51,10 +50,6 @@ static const char *ports_text(Cli *cli, Arena *arena, const Session *session, co
     return text_join(arena, ports.items, " ");
 }
 
-static const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
 static void add_row(Cli *cli, Table *table, const Session *session, const Value *view, int depth,
                     bool with_project) {
     SCOPED_ARENA(scratch);
@@ -64,13 +59,13 @@ static void add_row(Cli *cli, Table *table, const Session *session, const Value 
         table,
         PLUGRUN_LIST(
             depth ? arena_printf(&scratch, "%*s└ %s", 2 * depth - 2, "", session->id) : session->id,
-            status_text(cli, &scratch, session, view), or_empty(session->node),
+            status_text(cli, &scratch, session, view), text_or_empty(session->node),
             age_text(&scratch, host_now(cli->runner.host) - session->updated),
-            or_empty(value_get_text(workspace, "branch")),
-            or_empty(saved ? saved : value_get_text(view, "changes")),
+            text_or_empty(value_get_text(workspace, "branch")),
+            text_or_empty(saved ? saved : value_get_text(view, "changes")),
             ports_text(cli, &scratch, session, view),
             value_get(view, "tokens") ? json_plain(&scratch, value_get(view, "tokens")) : "",
-            or_empty(workspace ? NULL : value_get_text(view, "path")),
+            text_or_empty(workspace ? NULL : value_get_text(view, "path")),
             with_project ? session->project : ""));
     row->styles[1] = style_of_status(value_get_text(view, "status"));
 }

@@ -13,11 +13,28 @@
 #include <string.h>
 #include <unistd.h>
 
+static Error *check_operands(const Cli *cli, const CliCommand *command) {
+    size_t count = cli->operands.count;
+    if (count < command->least_operands)
+        return error_new(E_USAGE, "usage: plugrun %s %s", command->name, command->usage);
+    if (count > command->most_operands)
+        return error_new(E_USAGE, "%s did not expect \"%s\"%s", command->name,
+                         cli->operands.items[command->most_operands],
+                         command->runs_agent ? "; the agent's command goes after --" : "");
+    return NULL;
+}
+
 static Error *refuse_option(Cli *cli, const CliCommand *command, const Options *known,
                             const char *word) {
     Strings names = {0};
-    EACH (option, known)
+    if (cli->operands.count > command->most_operands) // it belongs to one of those
+        return check_operands(cli, command);
+    EACH (option, known) {
+        if (word[1] == *option->name && !word[2])
+            return error_new(E_USAGE, "%s has no option %s; did you mean \"--%s\"?", command->name,
+                             word, option->name);
         PUSH(&cli->arena, &names, arena_printf(&cli->arena, "--%s", option->name));
+    }
     word = arena_copy(&cli->arena, word, strcspn(word, "="));
     if (text_index(names.items, word) >= 0)
         return error_new(E_USAGE, "%s takes no value", word);
@@ -47,17 +64,6 @@ static Error *parse_options(Cli *cli, const CliCommand *command, int argc, char 
     for (; !command->runs_agent && optind < argc; optind++)
         PUSH(&cli->arena, &cli->operands, argv[optind]);
     cli->json = cli_flag(cli, "json");
-    return NULL;
-}
-
-static Error *check_operands(const Cli *cli, const CliCommand *command) {
-    size_t count = cli->operands.count;
-    if (count < command->least_operands)
-        return error_new(E_USAGE, "usage: plugrun %s %s", command->name, command->usage);
-    if (count > command->most_operands)
-        return error_new(E_USAGE, "%s did not expect \"%s\"%s", command->name,
-                         cli->operands.items[command->most_operands],
-                         command->runs_agent ? "; the agent's command goes after --" : "");
     return NULL;
 }
 

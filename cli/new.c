@@ -60,8 +60,8 @@ static Error *write_files(Cli *cli, const char *folder, const char *language, Va
 // Its spec must be able to `require` it by that name, and get nothing else.
 static Error *check_name(const char *name) {
     const char *const *taken =
-        PLUGRUN_LIST("plugrun", "session", "coroutine", "debug", "io", "math", "os", "package",
-                     "string", "table", "utf8", "_G");
+        PLUGRUN_LIST("plugrun", "session", "agent", "coroutine", "debug", "io", "math", "os",
+                     "package", "string", "table", "utf8", "_G");
     if (!text_is_name(name))
         return error_new(
             E_USAGE,

@@ -11,10 +11,6 @@ static Error *load(Cli *cli, const char *use, const plugrun_plug **plug) {
     return error_context(plug_check(*plug), "%s", use);
 }
 
-static const char *or_empty(const char *text) {
-    return text ? text : "";
-}
-
 static const Value *describe(Arena *arena, const plugrun_plug *plug) {
     Schema inputs = schema_of_fields(plug->inputs), outputs = schema_of_fields(plug->outputs);
     Value *description = value_object(arena);
@@ -40,18 +36,22 @@ static void add_fields(Table *table, const Schema *field, const char *prefix, bo
         const char *unset = field->default_json ? field->default_json
                             : field->optional   ? "optional"
                                                 : "required";
-        table_add(table, PLUGRUN_LIST(name, type_text(table->arena, field),
-                                      with_default ? unset : "", or_empty(field->description)));
+        table_add(table,
+                  PLUGRUN_LIST(name, type_text(table->arena, field), with_default ? unset : "",
+                               text_or_empty(field->description)));
         add_fields(table, field->fields, arena_printf(table->arena, "%s.", name), with_default);
     }
 }
 
 static void print_plug(Arena *arena, const plugrun_plug *plug) {
     Table table = {.arena = arena};
-    printf("%s%s%s\n\n", plug->name, plug->description ? ": " : "", or_empty(plug->description));
+    printf("%s%s%s\n\n", plug->name, plug->description ? ": " : "",
+           text_or_empty(plug->description));
     if (plug->inputs)
         table_add_header(&table, PLUGRUN_LIST("INPUT", "TYPE", "DEFAULT"));
     add_fields(&table, plug->inputs, "", true);
+    if (plug->inputs && plug->outputs)
+        table_add(&table, PLUGRUN_LIST(""));
     if (plug->outputs)
         table_add_header(&table, PLUGRUN_LIST("OUTPUT", "TYPE"));
     add_fields(&table, plug->outputs, "", false);

@@ -61,7 +61,14 @@ static void say_failure(Reporter *reporter, Style style, const char *prefix, con
                      message + first_line);
 }
 
+const char *pause_text(Arena *arena, const Value *run) {
+    const char *reason = value_get_text(value_get(run, "pause"), "reason");
+    int exit = (int)value_integer(value_get(run, "exit"));
+    return exit && text_equal(reason, "exited") ? arena_printf(arena, "exited %d", exit) : reason;
+}
+
 static void say_finished(Reporter *reporter, const char *id, const Value *data) {
+    SCOPED_ARENA(scratch);
     const Value *error = value_get(data, "error");
     const char *status = value_get_text(data, "status");
     if (error)
@@ -74,7 +81,7 @@ static void say_finished(Reporter *reporter, const char *id, const Value *data) 
     else if (text_equal(status, "paused"))
         reporter_say(reporter, DIM,
                      "%s is paused (%s); `plugrun resume %s` or `plugrun teardown %s`", id,
-                     value_get_text(value_get(data, "pause"), "reason"), id, id);
+                     pause_text(&scratch, data), id, id);
     else if (error && reporter->tearing_down)
         reporter_say(reporter, YELLOW,
                      "%s is still ending; run `plugrun teardown %s` again, or add %s", id, id,
@@ -118,8 +125,8 @@ const char *waiting_text(Arena *arena, const Value *wait) {
                         until ? ", until " : "", until ? until : "");
 }
 
-static void say_agent_event(Reporter *reporter, const char *id, const char *type,
-                            const Value *data) {
+static void say_work_event(Reporter *reporter, const char *id, const char *type,
+                           const Value *data) {
     SCOPED_ARENA(scratch);
     Arena *arena = &scratch;
     if (text_equal(type, "tool.started"))
@@ -182,7 +189,7 @@ static void say_event(Reporter *reporter, const Session *session, const Event *e
     } else if (text_equal(type, "run.ordered")) {
         reporter->has_ordered = true;
     } else if (text_equal(type, "run.crashed")) {
-        reporter_say(reporter, YELLOW, "the runner of %s had died; its processes are ended",
+        reporter_say(reporter, YELLOW, "the runner of %s had died; that run's processes are ended",
                      session->id);
     } else if (text_equal(type, "run.interrupted")) {
         reporter_say(reporter, YELLOW, "%s; a second signal leaves at once",
@@ -194,7 +201,7 @@ static void say_event(Reporter *reporter, const Session *session, const Event *e
     } else if (text_equal(type, "session.ended")) {
         say_ended(reporter, session->id, value_get(data, "leftovers"));
     } else {
-        say_agent_event(reporter, session->id, type, data);
+        say_work_event(reporter, session->id, type, data);
     }
 }
 

@@ -21,6 +21,7 @@ typedef struct {
 void reporter_open(Reporter *reporter, bool json);
 void reporter_say(Reporter *reporter, Style style, const char *format, ...) PRINTF_LIKE(3);
 const char *waiting_text(Arena *arena, const Value *wait); // "P waits for the signal S"
+const char *pause_text(Arena *arena, const Value *run);    // "exited 3"; also of its last event
 void reporter_error(Reporter *reporter, const Error *error);
 
 // Where the agent's output goes: straight to a terminal that it also reads, and else through here.

@@ -1,4 +1,4 @@
-#include "cli/cli.h"
+#include "cli/config.h"
 #include "host/real.h"
 #include "runner/lifecycle.h"
 
@@ -15,6 +15,10 @@ static Error *resume(Cli *cli) {
     TRY(cli_text(cli, cli_option(cli, "prompt"), &options.prompt));
     TRY(cli_prepare_run(cli));
     TRY(cli_find_session(cli, cli->operands.items[0], &session));
+    if (session.status == STATUS_PAUSED && config_is_newer(cli, &session))
+        reporter_say(&cli->reporter, DIM,
+                     "plugrun.lua has changed, but %s keeps the one that it started with",
+                     session.id);
     real_host_catch_signals();
     TRY(lifecycle_resume(&cli->runner, &session, &options, &outcome));
     cli->exit_status = outcome.exit_status;

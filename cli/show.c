@@ -58,6 +58,18 @@ static void print_runs(Arena *arena, const Value *runs) {
     table_print(&table, stdout);
 }
 
+static void print_services(Arena *arena, const Value *services) {
+    Table table = {.arena = arena};
+    table_add_header(&table, PLUGRUN_LIST("SERVICE", "PLUG", "STATE"));
+    EACH_MEMBER (each, services)
+        table_add(
+            &table,
+            PLUGRUN_LIST(value_get_text(each->value, "name"), value_get_text(each->value, "plug"),
+                         value_true(value_get(each->value, "running")) ? "running" : "ended"));
+    putchar('\n');
+    table_print(&table, stdout);
+}
+
 static void print_requests(Arena *arena, const Value *asking) {
     Table table = {.arena = arena};
     table_add_header(&table, PLUGRUN_LIST("REQUEST", "TO USE", "WITH"));
@@ -81,6 +93,8 @@ static Error *show(Cli *cli) {
     }
     print_facts(&cli->arena, description);
     print_outputs(&cli->arena, value_get(description, "outputs"));
+    if (value_get(description, "services"))
+        print_services(&cli->arena, value_get(description, "services"));
     print_runs(&cli->arena, value_get(description, "runs"));
     if (value_get(description, "asking"))
         print_requests(&cli->arena, value_get(description, "asking"));

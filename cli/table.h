@@ -5,7 +5,7 @@
 
 #include <stdio.h>
 
-enum { MOST_COLUMNS = 8 };
+enum { MOST_COLUMNS = 10 };
 
 typedef struct {
     const char *cells[MOST_COLUMNS];

@@ -32,14 +32,15 @@ static void tell(Cli *cli, const Value *view) {
         reporter_say(&cli->reporter, RED, "%s failed (%s): %s", id,
                      value_get_text(value_get(run, "error"), "kind"), failure);
     else if (text_equal(value_get_text(report, "status"), "blocked"))
-        reporter_say(&cli->reporter, YELLOW, "%s is blocked", id);
+        reporter_say(&cli->reporter, YELLOW, "%s is %s, and its report says that it is blocked", id,
+                     value_get_text(view, "status"));
     else if (value_get(view, "waiting"))
         reporter_say(&cli->reporter, DIM, "%s is paused: %s", id,
                      waiting_text(&cli->arena, value_get(view, "waiting")));
     else if (!report)
         reporter_say(&cli->reporter, DIM, "%s is %s (%s), with no report", id,
                      value_get_text(view, "status"),
-                     run ? value_get_text(value_get(run, "pause"), "reason") : "never run");
+                     run ? pause_text(&cli->arena, run) : "never run");
 }
 
 static Error *wait_for(Cli *cli) {

@@ -27,6 +27,11 @@ const char *host_getenv(Host *host, const char *name) {
     return NULL;
 }
 
+const char *host_setting(Host *host, const char *name) {
+    const char *value = host_getenv(host, name);
+    return value && *value ? value : NULL;
+}
+
 const char *host_token(Host *host, Arena *arena, size_t bytes) {
     char *random = arena_zeroed(arena, bytes);
     host->ops->random(host, random, bytes);

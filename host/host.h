@@ -1,5 +1,6 @@
 // Everything that plugrun does to the world goes through this table, so that a back end in
-// memory can stand in for the machine. Paths are absolute. An `int` result is 0 or an errno value.
+// memory can stand in for the machine. Paths are absolute, though the real host takes any. An
+// `int` result is 0 or an errno value.
 #pragma once
 
 #include "base/buffer.h"
@@ -141,6 +142,7 @@ typedef struct {
     // Never follows a link or enters a mount. `obstacle` gets the path that it failed on.
     int (*remove)(Host *, const char *path, bool recursive, Buffer *obstacle);
     int (*stat)(Host *, const char *path, bool follow, FileInfo *info);
+    // Appends, and fails with EFBIG if `contents` would then be over `limit`.
     int (*read)(Host *, const char *path, int64_t from, size_t limit, Buffer *contents);
     int (*write)(Host *, const char *path, Bytes contents, WriteOptions options);
     int (*list)(Host *, const char *path, Arena *arena, Strings *names);
@@ -188,7 +190,7 @@ typedef struct {
     int (*interrupted)(Host *); // the signal that asked plugrun to stop, or 0
     // Names the code that is about to run, and ends plugrun if it is not back within `limit`.
     // If so, or if it crashes, the name is added as a line to the file `blame`, unless NULL.
-    void (*watch)(Host *, const char *who, Millis limit, const char *blame);
+    void (*watchdog)(Host *, const char *who, Millis limit, const char *blame);
 
     int64_t (*micros)(Host *); // since 1970
     Millis (*steady)(Host *);
@@ -205,5 +207,6 @@ Identity identity_of(const char *text);
 Millis host_now(Host *host);
 Millis host_steady(Host *host);
 const char *host_getenv(Host *host, const char *name);
+const char *host_setting(Host *host, const char *name); // the same, but an empty one is NULL
 const char *host_token(Host *host, Arena *arena, size_t bytes); // random, in hex
 void host_sleep(Host *host, Millis duration);

@@ -58,9 +58,8 @@ static char **marked_environment(const Keeper *keeper, Arena *arena) {
     return (char **)entries.items;
 }
 
-static _Noreturn void remove_tree(const char *const *argv, int failures) {
+static _Noreturn void remove_tree(const char *const *argv) {
     Buffer obstacle = {0};
-    close(failures);
     closefrom(STDERR_FILENO + 1);
     while (argv[1])
         argv++;
@@ -89,7 +88,7 @@ static _Noreturn void become_command(const Keeper *keeper, bool own_session, int
         sigprocmask(SIG_BLOCK, &held, NULL);
     }
     if (spec->removes)
-        remove_tree(spec->argv, failures);
+        remove_tree(spec->argv);
     environ = marked_environment(keeper, &arena); // so that execvp searches the command's PATH
     KeeperNews news = chdir(spec->cwd) < 0 ? KEEPER_NO_FOLDER : KEEPER_NO_PROGRAM;
     if (news == KEEPER_NO_PROGRAM)
@@ -147,7 +146,7 @@ static void let_go(const Keeper *keeper) {
     }
     closefrom(highest + 1);
     if (chdir("/") < 0)
-        return;
+        return; // there is nothing to do about it, but the result must be used
 }
 
 static void begin_stopping(Keeper *keeper) {
@@ -234,6 +233,11 @@ static bool listen_once(Keeper *keeper, Millis deadline) {
     return sources[STREAM_OUT].revents || sources[STREAM_ERR].revents;
 }
 
+static void drain(Keeper *keeper) {
+    while (listen_once(keeper, 0))
+        continue;
+}
+
 // The last of its descendants is gone by now, and with them whatever they held.
 static bool restart(Keeper *keeper) {
     Millis now = real_steady(NULL);
@@ -241,6 +245,7 @@ static bool restart(Keeper *keeper) {
         return false;
     bool was_steady = !keeper->backoff || now - keeper->launched_at > LONGEST_BACKOFF;
     keeper->backoff = was_steady ? FIRST_BACKOFF : MIN(2 * keeper->backoff, LONGEST_BACKOFF);
+    drain(keeper); // the pipe may be full, with nobody else to read it
     dprintf(keeper->descriptors.stdio[STDERR_FILENO],
             "plugrun: it ended with %s %d, and is restarted\n",
             WIFEXITED(keeper->status) ? "status" : "signal",
@@ -251,6 +256,7 @@ static bool restart(Keeper *keeper) {
         return false;
     keeper->kill_at = NEVER;
     keeper->kill_interval = 0;
+    lseek(keeper->descriptors.stdio[STDIN_FILENO], 0, SEEK_SET);
     tell(keeper, KEEPER_RESTARTED, launch(keeper).number);
     return true;
 }
@@ -276,8 +282,7 @@ static void watch_until_alone(Keeper *keeper) {
         close(keeper->descriptors.stdio[STDERR_FILENO]);
     }
     keeper->kill_at = 0;
-    while (listen_once(keeper, 0))
-        continue;
+    drain(keeper);
 }
 
 void keeper_run(const ProcessSpec *spec, KeeperDescriptors descriptors) {

@@ -133,7 +133,7 @@ MemoryHost *memory_host_new(uint64_t seed) {
         .this_boot = memory_this_boot,
         .interrupt = memory_interrupt,
         .interrupted = memory_interrupted,
-        .watch = memory_watch,
+        .watchdog = memory_watch,
         .micros = memory_micros,
         .steady = memory_steady,
         .environment = memory_environment,

@@ -203,11 +203,14 @@ static void memory_release(Host *host, Process *shown) {
         finish(process, 0, SIGTERM);
 }
 
+static bool is_running(MemoryHost *host, const MemoryProcess *process) {
+    return !process->shown.gone && process->exits_at > host_steady(&host->host);
+}
+
 static MemoryProcess *find_living(Host *host, const Identity *identity) {
     EACH (process, &memory_of(host)->processes)
         if (text_equal((*process)->shown.identity.text, identity->text))
-            return !(*process)->shown.gone && (*process)->exits_at > host_steady(host) ? *process
-                                                                                       : NULL;
+            return is_running(memory_of(host), *process) ? *process : NULL;
     return NULL;
 }
 
@@ -259,10 +262,6 @@ void memory_end_processes(MemoryHost *host, int actor) {
         if (!(*process)->spec.outlives)
             finish(*process, 0, SIGKILL);
     }
-}
-
-static bool is_running(MemoryHost *host, const MemoryProcess *process) {
-    return !process->shown.gone && process->exits_at > host_steady(&host->host);
 }
 
 bool memory_is_listening(MemoryHost *host, int port) {

@@ -9,8 +9,10 @@ void real_host_close(void);
 // Lets keepers show under their own name in `ps`. Returns the argv to use from then on.
 char **real_host_adopt_arguments(int argc, char **argv);
 
-// From now on `watch` is enforced, and a crash names the plug that it happened in.
+// From now on `watchdog` is enforced, and a crash names the plug that it happened in.
 void real_host_arm_watchdog(void);
+
+void real_host_name_test(const char *name); // instead of that: for a crash to name; NULL for none
 
 // From now on INT, TERM and HUP only set `interrupted`, and a second one exits at once.
 void real_host_catch_signals(void);
@@ -53,8 +55,8 @@ int real_host_listen(const char *path, int *descriptor); // as the host's `liste
 MUST_CHECK Error *real_host_split(void);
 void real_host_detach(void); // lets go of the terminal and the standard streams
 
-// Lets such objects find plugrun's functions, when plugrun is itself a library that Lua loaded.
-void real_host_share_symbols(void);
-
 // Loads a shared object from memory, for good, and finds a symbol in it.
 MUST_CHECK Error *real_host_load(Bytes library, const char *symbol, const void **address);
+
+// Lets such objects find plugrun's functions, when plugrun is itself a library that Lua loaded.
+void real_host_share_symbols(void);

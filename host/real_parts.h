@@ -21,7 +21,7 @@ void real_steady_skip_suspension(void); // safe in a signal handler
 
 // real_signals.c
 int real_interrupted(Host *);
-void real_watch(Host *, const char *who, Millis limit, const char *blame);
+void real_watchdog(Host *, const char *who, Millis limit, const char *blame);
 void real_signals_lend_keys(bool lent); // Ctrl-C, Ctrl-\ and Ctrl-Z are the agent's alone
 void real_signals_suspend(void);
 void real_signals_reset(void); // for a child that is about to exec

@@ -82,6 +82,15 @@ static void on_crash(int number) {
     raise(number);
 }
 
+static void on_crash_in_test(int number) {
+    say("plugrun: ");
+    say(watched);
+    say(" crashed with SIG");
+    say(sigabbrev_np(number));
+    say("\n");
+    raise(number);
+}
+
 static void on_exit_from_plug(void) {
     if (watched) {
         lay_blame();
@@ -129,6 +138,12 @@ void real_host_arm_watchdog(void) {
     armed = true;
 }
 
+void real_host_name_test(const char *name) {
+    for (size_t i = 0; i < COUNT(crash_signals) && !watched != !name; i++)
+        set_handler(crash_signals[i], name ? on_crash_in_test : SIG_DFL, (int)SA_RESETHAND);
+    watched = name;
+}
+
 void real_signals_reset(void) {
     for (size_t i = 0; i < COUNT(stopping_signals); i++)
         if (!is_ignored(stopping_signals[i]))
@@ -162,7 +177,7 @@ int real_interrupted(Host *host) {
     return interrupted_by;
 }
 
-void real_watch(Host *host, const char *who, Millis limit, const char *blame) {
+void real_watchdog(Host *host, const char *who, Millis limit, const char *blame) {
     if (!armed)
         return;
     watch_timer = (struct itimerval){0};

@@ -154,18 +154,10 @@ int adapter_define(lua_State *L) {
     *defined = (LuaAdapter){{{PLUGRUN_ABI, arena_string(arena, name)}, command, call, receive},
                             bridge,
                             luaL_ref(L, LUA_REGISTRYINDEX)};
-    lua_createtable(L, 0, 1);
-    lua_pushlightuserdata(L, defined);
-    lua_rawsetp(L, -2, &adapter_key);
-    lua_setmetatable(L, 1);
+    bridge_mark(L, &adapter_key, defined);
     return 1;
 }
 
 const Adapter *adapter_at(lua_State *L, int index) {
-    if (!lua_getmetatable(L, index))
-        return NULL;
-    lua_rawgetp(L, -1, &adapter_key);
-    const Adapter *adapter = lua_touserdata(L, -1);
-    lua_pop(L, 2);
-    return adapter;
+    return bridge_marked(L, index, &adapter_key);
 }

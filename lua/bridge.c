@@ -129,6 +129,22 @@ static int normalise_error(lua_State *L) {
     return 1;
 }
 
+void bridge_mark(lua_State *L, const void *key, const void *object) {
+    lua_createtable(L, 0, 1);
+    lua_pushlightuserdata(L, (void *)object);
+    lua_rawsetp(L, -2, key);
+    lua_setmetatable(L, -2);
+}
+
+const void *bridge_marked(lua_State *L, int index, const void *key) {
+    if (!lua_getmetatable(L, index))
+        return NULL;
+    lua_rawgetp(L, -1, key);
+    const void *object = lua_touserdata(L, -1);
+    lua_pop(L, 2);
+    return object;
+}
+
 Error *bridge_give_kind(lua_State *L, int table, Error *error) {
     if (!lua_istable(L, table))
         return error;

@@ -33,6 +33,10 @@ bool bridge_find_caller(lua_State *L, const char *marks, lua_Debug *frame);
 // success it leaves one result.
 MUST_CHECK Error *bridge_pcall(lua_State *L, int arguments);
 
+// Ties the table on top to a C object, under a `key` for its type.
+void bridge_mark(lua_State *L, const void *key, const void *object);
+const void *bridge_marked(lua_State *L, int index, const void *key); // NULL if it is not
+
 // By the `kind` and `retryable` of the value at `table`, if that is one.
 Error *bridge_give_kind(lua_State *L, int table, Error *error);
 

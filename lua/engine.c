@@ -102,7 +102,7 @@ static int require(lua_State *L) {
                               name, stem));
 }
 
-// Each plug has globals of its own, which it shares with its modules.
+// Each plug has globals of its own. A module runs once, with those of the first to require it.
 static int push_environment(lua_State *L, const char *folder) {
     lua_createtable(L, 0, 1);
     lua_pushstring(L, folder);
@@ -193,9 +193,9 @@ static Error *load(Engine *engine, const char *project, Bundle *bundle, Loading 
         open_state(engine);
     engine->bundle = bundle;
     engine->project = project;
-    host->ops->watch(host, loading.path, LOADING_LIMIT, NULL);
+    host->ops->watchdog(host, loading.path, LOADING_LIMIT, NULL);
     Error *error = bridge_call(bridge_of(engine->L), NULL, load_file, &loading);
-    host->ops->watch(host, NULL, NEVER, NULL);
+    host->ops->watchdog(host, NULL, NEVER, NULL);
     engine->bundle = NULL;
     return error;
 }

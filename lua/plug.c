@@ -74,10 +74,7 @@ static const Schema *take_fields(lua_State *L, const char *name) {
 }
 
 void plug_mark(lua_State *L, const plugrun_plug *plug) {
-    lua_createtable(L, 0, 1);
-    lua_pushlightuserdata(L, (void *)plug);
-    lua_rawsetp(L, -2, &plug_key);
-    lua_setmetatable(L, -2);
+    bridge_mark(L, &plug_key, plug);
 }
 
 int plug_define(lua_State *L) {
@@ -108,10 +105,5 @@ int plug_define(lua_State *L) {
 }
 
 const plugrun_plug *plug_at(lua_State *L, int index) {
-    if (!lua_getmetatable(L, index))
-        return NULL;
-    lua_rawgetp(L, -1, &plug_key);
-    const plugrun_plug *plug = lua_touserdata(L, -1);
-    lua_pop(L, 2);
-    return plug;
+    return bridge_marked(L, index, &plug_key);
 }

@@ -4,7 +4,8 @@
 
 #define ARRAY_TYPE "plugrun.array"
 
-enum { MOST_VALUES = 4 << 20 }; // a table may hold the same table many times over
+// A table may hold the same table or string many times over.
+enum { MOST_VALUES = 4 << 20, MOST_TEXT = 64 << 20 };
 
 void values_mark_array(lua_State *L, int index) {
     index = lua_absindex(L, index);
@@ -91,15 +92,17 @@ static void see_through(lua_State *L) {
 typedef struct {
     lua_State *L;
     Arena *arena;
-    size_t taken;
+    size_t taken, text;
     const char *place; // of the fault, built up from the inside
 } Taking;
 
 static Error *take(Taking *taking, int depth, const Value **value);
 
-static Error *take_text(lua_State *L, int index, const char **text) {
+static Error *take_text(Taking *taking, int index, const char **text) {
     Bytes bytes;
-    *text = bytes.data = lua_tolstring(L, index, &bytes.size);
+    *text = bytes.data = lua_tolstring(taking->L, index, &bytes.size);
+    if ((taking->text += bytes.size) > MOST_TEXT)
+        return error_new(E_LIMIT, "the value has more than %d MiB of text", MOST_TEXT >> 20);
     return text_is_valid(bytes) ? NULL : error_new(E_BAD_INPUT, "the text is not valid UTF-8");
 }
 
@@ -131,7 +134,7 @@ static Error *take_object(Taking *taking, int depth, const Value **value) {
     Value *object = value_object(taking->arena);
     for (lua_pushnil(taking->L); lua_next(taking->L, -2);) {
         const char *key;
-        TRY(take_text(taking->L, -2, &key));
+        TRY(take_text(taking, -2, &key));
         TRY(take_member(taking, depth, object, key));
     }
     value_sort(object);
@@ -180,7 +183,7 @@ static Error *take(Taking *taking, int depth, const Value **value) {
             return error_new(E_BAD_INPUT, "the integer is beyond 2^53; make it a string");
         return value_check(*value = value_number(taking->arena, lua_tonumber(L, -1)));
     case LUA_TSTRING:
-        TRY(take_text(L, -1, &text));
+        TRY(take_text(taking, -1, &text));
         *value = value_string(taking->arena, text);
         return NULL;
     case LUA_TTABLE:
@@ -198,7 +201,7 @@ Error *values_take(lua_State *L, int index, Arena *arena, const Value **value) {
     if (lua_isnoneornil(L, index))
         return NULL;
     int top = lua_gettop(L);
-    Taking taking = {L, arena, 0, ""};
+    Taking taking = {L, arena, .place = ""};
     lua_pushvalue(L, index);
     Error *error = take(&taking, 0, value);
     lua_settop(L, top);

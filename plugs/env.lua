@@ -76,7 +76,7 @@ return plugrun.definePlug({
     local inputs = ctx.inputs
     local givesLogin = #inputs.files + #inputs.optionalFiles > 0 or next(inputs.secrets) ~= nil
     for name in pairs(inputs.vars) do
-      givesLogin = givesLogin or not name:find("PORT$")
+      givesLogin = givesLogin or not name:find("PORT$") -- any other may be a login
     end
     return inputs.vars.PATH and "ready" or givesLogin and "loggedIn" or nil
   end,

@@ -71,7 +71,10 @@ local function awaitReady(ctx, process, hasLogged)
       )
     end
     if trouble then
-      local message = "it " .. trouble .. lastLines(process)
+      local variable = table.concat(ctx.inputs.command, "\0"):match("%f[^\0](%$[%w_]+)%f[\0]")
+      local advice = variable
+        and ("; no shell expands %s, so write it like {{ ports.web }}"):format(variable)
+      local message = "it " .. trouble .. (advice or "") .. lastLines(process)
       process.stop()
       plugrun.fail("SERVICE_FAILED", message)
     end
@@ -90,7 +93,7 @@ local function start(ctx)
   end
   local env = {}
   for name, value in pairs(inputs.env) do
-    env[name] = tostring(value)
+    env[name] = type(value) == "string" and value or plugrun.json.encode(value)
   end
   return ctx.host.process.spawn(inputs.command, {
     asAgent = true,

@@ -22,7 +22,7 @@ local function setUp(ctx, the)
   checkout.link(ctx, the, the.path)
   submodules.fill(ctx, the)
   copies.make(ctx, the)
-  checkout.runHook(ctx, the)
+  checkout.settleIn(ctx, the)
   the.ready = true
   ctx.state.set("plan", the)
   saved.announce(ctx, the)

@@ -10,6 +10,7 @@
 #include "runner/inputs.h"
 #include "runner/process_records.h"
 #include "runner/reservations.h"
+#include "runner/surroundings.h"
 
 #include <string.h>
 #include <sys/param.h>
@@ -25,7 +26,7 @@ static void hand_inward(Ctx *ctx) {
     Arena *arena = &ctx->run->arena;
     bool moved = !text_equal(ctx->agent.cwd, value_text(entry->cwd));
     entry_set(entry, arena, &entry->inner_cwd, moved ? value_string(arena, ctx->agent.cwd) : NULL);
-    const Value *env = inputs_storable_env(ctx);
+    const Value *env = surroundings_storable_env(ctx);
     entry_set(entry, arena, &entry->inner_env, value_equal(env, entry->env) ? NULL : env);
     entry->unseen = true; // whatever the inside makes is the session's own
     entry_set_flag(entry, &entry->settled, true);
@@ -93,7 +94,7 @@ static Error *recall(Ctx *ctx) {
 
 static Error *pass_guest_on(Ctx *ctx) {
     const char *inner_cwd = value_text(ctx->entry->inner_cwd);
-    inputs_restore_env(ctx, ctx->entry->inner_env);
+    surroundings_restore_env(ctx, ctx->entry->inner_env);
     ctx->agent.cwd = inner_cwd ? inner_cwd : ctx->lost_cwd ? ctx->lost_cwd : ctx->agent.cwd;
     ctx->agent.wrappers = NULL;
     return plugrun_next(ctx);
@@ -180,7 +181,7 @@ static Error *run_hook(Ctx *ctx) {
     if (!error && owes_processes(ctx)) // started for the clean-up
         error = process_records_end_lasting(run, ctx->link->id);
     if (run->kind != RUN_TEARDOWN)
-        inputs_leave_session(ctx);
+        surroundings_update_mark(ctx);
     return error;
 }
 

@@ -185,8 +185,7 @@ Error *children_start(Run *run, const char *name, const plugrun_child_options *o
     if (!run->runner->launcher)
         return error_new(E_MISUSE,
                          "a harness runs one session; use testing.createRunner for children");
-    if (!text_is_name(name))
-        return error_new(E_BAD_INPUT, "a child's name is 1 to 64 letters, digits, \"-\" and \"_\"");
+    TRY(text_check_name(name, "a child's name"));
     TRY(children_load(run));
     Child *child = children_find(run, name);
     if (!child || !value_get(child->record, "key")) {

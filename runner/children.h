@@ -8,7 +8,7 @@ enum { MOST_CHILDREN = 1000, MOST_GENERATIONS = 5 };
 
 typedef struct {
     const char *name;
-    Value *record;   // { id, token, key, task, finished }
+    Value *record;   // { id, token, key, task, report }
     Session session; // its key is 0 until it is in the store, and once it has been forgotten
     Follower follower;
     Millis next_look;

@@ -7,7 +7,7 @@
 
 // Stopping them takes a grace or two, which is no plug's own time.
 static Error *stop_all(Run *run, const Sessions *sessions) {
-    run->host->ops->watch(run->host, NULL, NEVER, NULL);
+    run->host->ops->watchdog(run->host, NULL, NEVER, NULL);
     run->stirred = true;
     return sessions_stop(run->runner, sessions);
 }

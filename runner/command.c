@@ -65,8 +65,9 @@ static bool pass_on(Command *command, Stream stream, Bytes bytes) {
         observer->output(observer, STREAM_ERR, bytes);
     Buffer *tail = &command->streams[use == OUTPUT_UNATTENDED ? stream : STREAM_OUT];
     buffer_add(tail, bytes.data, bytes.size);
-    if (tail->size > 2 * (size_t)TAIL_SIZE)
-        buffer_keep_last(tail, TAIL_SIZE);
+    size_t kept = command->spec.tail_size ? command->spec.tail_size : TAIL_SIZE;
+    if (tail->size > 2 * kept)
+        buffer_keep_last(tail, kept);
     return true;
 }
 

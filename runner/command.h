@@ -28,7 +28,8 @@ typedef struct {
     plugrun_lifetime lifetime;
     const char *name;
     plugrun_restart restart;
-    bool removes; // a job only: see ProcessSpec
+    bool removes;     // a job only: see ProcessSpec
+    size_t tail_size; // of its output, to keep in memory; 0 for TAIL_SIZE
 } CommandSpec;
 
 struct plugrun_process {

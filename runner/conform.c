@@ -78,7 +78,9 @@ static const char *describe(Arena *arena, const Schema *schema, const Value *val
     const char *json = json_print(arena, value);
     if (schema->type == PLUGRUN_SECRET || strlen(json) > 60)
         return arena_printf(arena, "a %s", value_kind_name(value));
-    return json;
+    return text_starts(json, "\"$")
+               ? arena_printf(arena, "%s; refer to an output as in {{ ports.web }}", json)
+               : json;
 }
 
 static void check_bounds(Conformer *conformer, const Schema *schema, const Value *value,
@@ -151,8 +153,11 @@ static const Value *conform_fields(Conformer *conformer, const Schema *fields, c
             continue;
         const char *const *names = schema_field_names(arena, fields).items;
         PUSH(arena, &misspelt, text_closest(member->key, names));
+        bool may_be_input = text_index(names, "with") >= 0 && !text_closest(member->key, names);
         problem_add(conformer, member_path(conformer, path, member->key), "unknown key%s",
-                    names ? text_suggest(arena, member->key, names) : "; none is expected here");
+                    may_be_input ? "; a plug's inputs go in `with`"
+                    : names      ? text_suggest(arena, member->key, names)
+                                 : "; none is expected here");
     }
     Value *result = value_object(arena);
     for (; fields && fields->name; fields++) {

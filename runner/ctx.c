@@ -26,30 +26,25 @@ const Value *plugrun_inputs(const Ctx *ctx) {
     return ctx->inputs;
 }
 
-const Value *plugrun_input(const Ctx *ctx, const char *name) {
-    return value_get(ctx->inputs, name);
-}
-
-Error *check_storable(const Value *value, size_t largest) {
+const Value *plugrun_input(Ctx *ctx, const char *name) {
     SCOPED_ARENA(scratch);
-    if (!value)
-        return error_new(E_BAD_INPUT, "it has no value");
-    TRY(value_check(value));
-    if (strlen(json_print(&scratch, value)) > largest)
-        return error_new(E_LIMIT, "it is over %zu KiB as JSON", largest >> 10);
-    return NULL;
+    const Schema *declared = ctx->link->plug->inputs;
+    if (!schema_field(declared, name) && !ctx->abort)
+        ctx->abort =
+            error_new(E_MISUSE, "the plug has no input \"%s\"%s", name,
+                      text_suggest(&scratch, name, schema_field_names(&scratch, declared).items));
+    return value_get(ctx->inputs, name);
 }
 
 static Error *check_output(Ctx *ctx, const char *name, const Value *value) {
     SCOPED_ARENA(scratch);
     const Schema *declared = ctx->link->plug->outputs, *field = schema_field(declared, name);
-    if (!text_is_name(name))
-        return error_new(E_BAD_INPUT, "a name is 1 to 64 letters, digits, \"-\" and \"_\"");
+    TRY(text_check_name(name, "a name"));
     if (declared && !field)
         return error_new(
             E_MISUSE, "it is not in the plug's `outputs`%s",
             text_suggest(&scratch, name, schema_field_names(&scratch, declared).items));
-    TRY(check_storable(value, LARGEST_OUTPUT));
+    TRY(json_check_fits(value, LARGEST_OUTPUT));
     if (!field || (field->type == PLUGRUN_SECRET && value_text(value)) ||
         (field->type == PLUGRUN_DURATION && value_is_integer(value)))
         return NULL;
@@ -67,10 +62,11 @@ Error *plugrun_set_output(Ctx *ctx, const char *name, const Value *value) {
     const Schema *field = schema_field(ctx->link->plug->outputs, name);
     if (field && field->type == PLUGRUN_SECRET)
         plugrun_secret(ctx, value_text(value));
-    value = value_copy(arena, value);
+    const Value *last = value_get(entry->outputs, name);
+    value = value_equal(last, value) ? last : value_copy(arena, value);
     if (entry->fresh_outputs)
         value_set(entry->fresh_outputs, name, value);
-    if (!value_equal(value_get(entry->outputs, name), value)) {
+    if (value != last) {
         if (!entry->outputs)
             entry->outputs = value_object(arena);
         value_set((Value *)entry->outputs, name, value);
@@ -107,7 +103,7 @@ static Error *write_state(Ctx *ctx, const char *key, const Value *value) {
 
 Error *plugrun_state_set(Ctx *ctx, const char *key, const Value *value) {
     const Secrets *secrets = &ctx->run->secrets;
-    TRY(error_context(check_storable(value, LARGEST_STATE), "state %s", key));
+    TRY(error_context(json_check_fits(value, LARGEST_STATE), "state %s", key));
     if (secrets_within(secrets, value) || secrets_within(secrets, value_string(&ctx->results, key)))
         return error_new(E_SECRET_REFUSED, "state %s: it holds a secret, which is never stored",
                          key);
@@ -173,7 +169,11 @@ void plugrun_log(Ctx *ctx, plugrun_level level, const char *format, ...) {
     va_end(arguments);
     message = secrets_mask_text(&ctx->run->secrets, event->arena, message); // before it is cut
     value_add_string(event, "level", levels[MIN(level, PLUGRUN_ERROR)]);
-    value_add_string(event, "message",
-                     arena_copy(event->arena, message, strnlen(message, LONGEST_LOG_MESSAGE)));
+    value_add_string(
+        event, "message",
+        text_cut(event->arena,
+                 text_repair(event->arena,
+                             (Bytes){message, strnlen(message, 2 * (size_t)LONGEST_LOG_MESSAGE)}),
+                 LONGEST_LOG_MESSAGE));
     ctx->abort = error_first(ctx->abort, run_commit(ctx->run));
 }

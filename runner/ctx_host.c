@@ -1,5 +1,4 @@
 // A plug's calls on the clock, the environment, randomness and locks.
-#include "base/hash.h"
 #include "base/text.h"
 #include "runner/hook.h"
 
@@ -44,15 +43,8 @@ void plugrun_random_bytes(Ctx *ctx, void *bytes, size_t size) {
     ctx->run->host->ops->random(ctx->run->host, bytes, size);
 }
 
-static int change_lock(Ctx *ctx, const char *name, LockAction action) {
-    SCOPED_ARENA(scratch);
-    Host *host = ctx->run->host;
-    return host->ops->lock(host, arena_printf(&scratch, "%s/locks", ctx->run->runner->home),
-                           hash_number(bytes_of(name)), action);
-}
-
 static Error *try_lock(Ctx *ctx, void *name, bool *taken) {
-    int failure = change_lock(ctx, name, LOCK_TRY);
+    int failure = runner_lock(ctx->run->runner, name, LOCK_TRY);
     *taken = !failure;
     return error_system(failure == EAGAIN ? 0 : failure, "take it");
 }
@@ -63,18 +55,28 @@ Error *plugrun_lock_acquire(Ctx *ctx, const char *name, Millis timeout) {
     TRY(error_context(plugrun_poll(ctx, try_lock, (void *)name, timeout, LOCK_INTERVAL), "lock %s",
                       name));
     PUSH(&ctx->arena, &ctx->locks, name);
+    PUSH(&ctx->run->arena, &ctx->run->locks, name);
     return NULL;
 }
 
-// A run may hold a lock several times over, in one hook or in nested ones.
+// By its address, since each copy lasts only as long as the hook that holds it.
+static void drop_one(Strings *names, const char *name) {
+    size_t index = 0;
+    while (names->items[index] != name)
+        index++;
+    names->items[index] = names->items[--names->count];
+    names->items[names->count] = NULL;
+}
+
+// A run may hold a lock several times over, in one hook or in several.
 void plugrun_lock_release(Ctx *ctx, const char *name) {
+    Run *run = ctx->run;
     int index = text_index(ctx->locks.items, name);
     if (index < 0)
         return;
-    ctx->locks.items[index] = ctx->locks.items[--ctx->locks.count];
-    ctx->locks.items[ctx->locks.count] = NULL;
-    for (const Ctx *holder = ctx; holder; holder = holder->outer)
-        if (text_index(holder->locks.items, name) >= 0)
-            return;
-    change_lock(ctx, name, LOCK_RELEASE);
+    name = ctx->locks.items[index];
+    drop_one(&ctx->locks, name);
+    drop_one(&run->locks, name);
+    if (text_index(run->locks.items, name) < 0)
+        runner_lock(run->runner, name, LOCK_RELEASE);
 }

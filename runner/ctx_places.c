@@ -15,6 +15,8 @@ static Error *provide(Ctx *ctx, const char *call, const char *folder, const char
 
 Error *plugrun_private_dir(Ctx *ctx, const char **path) {
     Run *run = ctx->run;
+    if (run->is_probe)
+        return error_new(E_MISUSE, "privateDir: there is no session yet in onProbe");
     const char *work = runner_work_folder(run->runner, &ctx->results, &run->journal.session);
     return provide(ctx, "privateDir",
                    arena_printf(&ctx->results, "%s/plugs/%s", work, ctx->link->id), path);

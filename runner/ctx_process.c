@@ -81,9 +81,7 @@ Error *plugrun_exec(Ctx *ctx, const char *const *argv, const plugrun_process_opt
 }
 
 static Error *check_lifetime(const plugrun_process_options *options) {
-    if (options->name && !text_is_name(options->name))
-        return error_new(E_BAD_INPUT,
-                         "a process's name is 1 to 64 letters, digits, \"-\" and \"_\"");
+    TRY(options->name ? text_check_name(options->name, "a process's name") : NULL);
     if (options->lifetime == PLUGRUN_FOR_SESSION && !options->name)
         return error_new(E_BAD_INPUT, "a process that lasts until teardown needs a `name`, "
                                       "by which later runs find it");

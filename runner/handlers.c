@@ -10,7 +10,7 @@
 // clang-format off
 static const char *const heard[] = {
     "*", "log", "run.interrupted", "plug.entered", "plug.failed", "plug.skipped",
-    "state.set", "state.deleted",
+    "plug.retrying", "state.set", "state.deleted", "signal.received", "child.awaited", "step.forgotten",
     "agent.started", "agent.resumed", "agent.idle", "agent.finished", "agent.exited", "agent.retrying",
     "agent.text", "agent.tokens", "agent.rateLimit", "tool.started", "tool.finished",
     "permission.requested", "permission.decided", "action.applied", "action.rejected",

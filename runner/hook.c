@@ -30,8 +30,8 @@ void hook_resume(Ctx *ctx) {
     run->active = ctx;
     ctx->resumed_at = host_steady(run->host);
     Millis left = MAX(allowance(ctx) - ctx->spent, 0);
-    run->host->ops->watch(run->host, ctx->title, left + 2 * run->plan->grace + WATCHDOG_MARGIN,
-                          run->blame_file);
+    run->host->ops->watchdog(run->host, ctx->title, left + 2 * run->plan->grace + WATCHDOG_MARGIN,
+                             run->blame_file);
 }
 
 void hook_suspend(Ctx *ctx) {
@@ -39,7 +39,7 @@ void hook_suspend(Ctx *ctx) {
     Observer *observer = run->runner->observer;
     run->active = NULL;
     ctx->spent += host_steady(run->host) - ctx->resumed_at;
-    run->host->ops->watch(run->host, NULL, NEVER, NULL);
+    run->host->ops->watchdog(run->host, NULL, NEVER, NULL);
     if (observer->progress)
         observer->progress(observer, NULL, 0);
 }

@@ -42,9 +42,6 @@ void hook_take_leave(Ctx *ctx, bool agent_is_done);
 // may make things from it. So its entry goes to the disk first.
 void hook_settle(Ctx *ctx);
 
-// Refuses what JSON cannot hold, or what is larger than that.
-MUST_CHECK Error *check_storable(const Value *value, size_t largest);
-
 // An error that fails the hook even if the plug catches it.
 MUST_CHECK Error *hook_misuse(Ctx *ctx, const char *message);
 

@@ -1,5 +1,5 @@
 // What a plug is given on entry: its inputs with references and secrets worked out, and at
-// teardown the inputs and surroundings that it last had.
+// teardown the inputs that it last had.
 #pragma once
 
 #include "runner/run.h"
@@ -7,10 +7,6 @@
 // Both set `ctx->inputs`. The first also brings the plug's entry up to date.
 MUST_CHECK Error *inputs_enter_session(Ctx *ctx);
 MUST_CHECK Error *inputs_enter_teardown(Ctx *ctx);
-
-const Value *inputs_storable_env(Ctx *ctx);
-void inputs_restore_env(Ctx *ctx, const Value *stored);
-void inputs_leave_session(Ctx *ctx);
 
 // After a power loss, puts on record every plug that may have been entered since `micros`.
 void inputs_assume_entered(Run *run, int64_t micros);

@@ -1,6 +1,5 @@
 #include "runner/jobs.h"
 
-#include "base/hash.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -102,7 +101,7 @@ Strings jobs_list(const Runner *runner, Arena *arena) {
     return files;
 }
 
-// NULL if the job is done.
+// NULL if the job is done, or its file is damaged.
 static const Value *read_record(Host *host, Arena *arena, const char *file) {
     Bytes text;
     const Value *record = NULL;
@@ -113,14 +112,16 @@ static const Value *read_record(Host *host, Arena *arena, const char *file) {
 
 const char *job_label(const Runner *runner, Arena *arena, const char *file) {
     const Value *record = read_record(runner->host, arena, file);
-    return text_command(arena, value_strings(arena, value_get(record, "argv")).items);
+    return record ? text_command(arena, value_strings(arena, value_get(record, "argv")).items)
+                  : file;
 }
 
 static Error *run_again(Host *host, const char *file) {
     SCOPED_ARENA(scratch);
     const Value *record = read_record(host, &scratch, file);
     if (!record)
-        return NULL;
+        return files_exist(host, file) ? error_new(E_BAD_INPUT, "%s is damaged; remove it", file)
+                                       : NULL;
     const char *cwd = value_get_text(record, "cwd");
     Process *process = NULL;
     Job job = {host, file, NULL, value_true(value_get(record, "removes"))};
@@ -153,18 +154,14 @@ void job_stop(const Runner *runner, const char *file) {
 }
 
 Error *job_finish(const Runner *runner, const char *file) {
-    SCOPED_ARENA(scratch);
     Host *host = runner->host;
-    const char *locks = arena_printf(&scratch, "%s/locks", runner->home);
-    int64_t slot = hash_number(bytes_of(file));
     Identity identity = keeper_of(host, file);
-    while (host->ops->alive(host, &identity) ||
-           host->ops->lock(host, locks, slot, LOCK_TRY) == EAGAIN) {
+    while (host->ops->alive(host, &identity) || runner_lock(runner, file, LOCK_TRY) == EAGAIN) {
         if (host->ops->interrupted(host))
             return error_new(E_INTERRUPTED, "it is still running");
         host_sleep(host, LOOK_INTERVAL);
     }
     Error *error = run_again(host, file);
-    host->ops->lock(host, locks, slot, LOCK_RELEASE);
+    runner_lock(runner, file, LOCK_RELEASE);
     return error;
 }

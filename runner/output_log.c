@@ -53,8 +53,14 @@ bool output_log_skip_to_last(OutputLog *log, int64_t most) {
     log->host->ops->stat(log->host, part_path(log, &scratch, last), true, &info);
     if ((last - log->part) * OUTPUT_LOG_PART + info.size - log->size <= most)
         return false;
+    int64_t from = info.size - most;
+    if (from < 0 &&
+        log->host->ops->stat(log->host, part_path(log, &scratch, last - 1), true, &info) == 0) {
+        from += info.size;
+        last--;
+    }
     log->part = last;
-    log->size = MAX(info.size - most, 0);
+    log->size = MAX(from, 0);
     return true;
 }
 

@@ -139,26 +139,46 @@ static void load_links(Check *check, Loader *loader, const Value *plugs) {
     }
 }
 
-static const Value *interpret(Arena *arena, const Schema *schema, const char *text) {
+// Text that is not JSON is a string. JSON that no value can hold is a fault.
+static const Value *interpret(Arena *arena, const Schema *schema, const char *text, Error **fault) {
     plugrun_type type = schema ? schema->type : PLUGRUN_ANY;
     const Value *parsed = NULL;
-    if (type != PLUGRUN_STRING && type != PLUGRUN_PATH && type != PLUGRUN_ENUM)
-        error_free(json_parse(arena, bytes_of(text), &parsed));
-    return parsed ? parsed : value_string(arena, text);
+    if (type == PLUGRUN_STRING || type == PLUGRUN_PATH || type == PLUGRUN_ENUM ||
+        error_dropped(json_parse_lossy(arena, bytes_of(text), &parsed)))
+        return value_string(arena, text);
+    *fault = json_parse(arena, bytes_of(text), &parsed);
+    return *fault ? NULL : parsed;
 }
 
 static const Value *overridden(Arena *arena, const Schema *schema, const Value *object,
-                               const char *path, const Override *override) {
+                               const char *path, const Override *override, Error **fault) {
     const char *key = arena_copy(arena, path, strcspn(path, ".")), *rest = strchr(path, '.');
     const Schema *inner = schema_of_member(schema, key);
     bool keeps_others =
         value_is(object, VALUE_OBJECT) && !(schema && schema->type == PLUGRUN_SECRET);
     Value *copy = value_shallow_copy(arena, keeps_others ? object : NULL);
     value_set(copy, key,
-              rest              ? overridden(arena, inner, value_get(copy, key), rest + 1, override)
+              rest ? overridden(arena, inner, value_get(copy, key), rest + 1, override, fault)
               : override->value ? override->value
-                                : interpret(arena, inner, override->text));
+                                : interpret(arena, inner, override->text, fault));
     return copy;
+}
+
+static void apply_override(Check *check, const Schema *schema, const Override *override,
+                           const Value **with) {
+    Arena *arena = check->conformer.arena;
+    Problems *problems = check->conformer.problems;
+    Error *fault = NULL;
+    const Value *changed = overridden(arena, schema, *with, override->input, override, &fault);
+    EACH_MEMBER (input, changed)
+        fault = fault ? fault : value_check(input->value);
+    if (fault) {
+        problem_add(&check->conformer,
+                    arena_printf(arena, "%s.%s", override->plug, override->input), "%s",
+                    fault->message);
+        problems->items[problems->count - 1].source = override->source;
+    }
+    *with = error_dropped(fault) ? *with : changed;
 }
 
 static void blame_overrides(Check *check, const Link *link, const char *path, size_t first) {
@@ -183,7 +203,7 @@ static void check_inputs(Check *check, Link *link) {
     const Value *with = link->with ? link->with : value_object(arena);
     EACH (override, &check->draft->overrides)
         if (text_equal(override->plug, link->id))
-            with = overridden(arena, &schema, with, override->input, override);
+            apply_override(check, &schema, override, &with);
     const char *path = arena_printf(arena, "plugs[%zu].with", check->position + 1);
     size_t first = check->conformer.problems->count;
     link->with = conform(&check->conformer, &schema, with, path);

@@ -173,7 +173,8 @@ typedef struct {
 
 const plugrun_info *plugrun_about(const plugrun_ctx *ctx);
 const plugrun_value *plugrun_inputs(const plugrun_ctx *ctx);
-const plugrun_value *plugrun_input(const plugrun_ctx *ctx, const char *name);
+// A name that the plug does not declare fails the hook.
+const plugrun_value *plugrun_input(plugrun_ctx *ctx, const char *name);
 
 // Runs the rest of the chain. Every hook calls it once, or returns plugrun_pause().
 PLUGRUN_CHECKED plugrun_error *plugrun_next(plugrun_ctx *ctx);

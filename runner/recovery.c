@@ -63,8 +63,7 @@ Error *recovery_prepare(Run *run) {
     if (session->pid)
         record_crash(run, last);
     run->carried = run->kind == RUN_RESUME ? value_get(last, "carried") : NULL;
-    run->recovered = !value_get(last, "ended") ||
-                     text_equal(value_get_text(value_get(last, "error"), "code"), E_CRASHED);
+    run->recovered = view_run_crashed(last);
     Identity runner = identity_of(session->runner);
     if (run->recovered && session->status == STATUS_CRASHED &&
         !run->host->ops->this_boot(run->host, &runner))

@@ -6,6 +6,8 @@
 
 #include <string.h>
 
+enum { LARGEST_REPORT = 8 << 20 }; // as JSON, in which a byte of text may take six
+
 static const Schema report_fields[] = {
     {"status", PLUGRUN_ENUM, .optional = true, .choices = PLUGRUN_LIST("done", "blocked")},
     {"text", PLUGRUN_STRING, .optional = true},
@@ -78,7 +80,7 @@ Error *plugrun_report_get(Ctx *ctx, const Value **report) {
 }
 
 static Error *change(Ctx *ctx, const Value *report) {
-    TRY(error_context(check_storable(report, 4 * (size_t)LONGEST_REPORT), "the report"));
+    TRY(error_context(json_check_fits(report, LARGEST_REPORT), "the report"));
     if (!value_equal(report, ctx->run->report))
         store(ctx->run, report);
     return run_commit(ctx->run);

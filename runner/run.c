@@ -4,6 +4,7 @@
 #include "runner/children.h"
 #include "runner/secret_inputs.h"
 
+#include "base/hash.h"
 #include <string.h>
 #include <sys/param.h>
 
@@ -22,6 +23,12 @@ const char *runner_work_folder(const Runner *runner, Arena *arena, const Session
 const char *runner_socket(const Runner *runner, Arena *arena, const Session *session,
                           const char *which) {
     return arena_printf(arena, "%s/sockets/%s%s", runner->home, session->token, which);
+}
+
+int runner_lock(const Runner *runner, const char *name, LockAction action) {
+    SCOPED_ARENA(scratch);
+    return runner->host->ops->lock(runner->host, arena_printf(&scratch, "%s/locks", runner->home),
+                                   hash_number(bytes_of(name)), action);
 }
 
 const char *run_kind_name(const Run *run) {

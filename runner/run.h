@@ -76,7 +76,8 @@ struct Run {
     bool owes_commit; // to be made before the next call on the world
     bool unsynced;    // an entry has changed since the last sync
 
-    Ctx *active; // whose own time is running
+    Ctx *active;   // whose own time is running
+    Strings locks; // those of all its open hooks
     LIST(Handler) handlers;
     Arena mailbox; // holds `mail`: events that wait for a handler
     LIST(const Value *) mail;
@@ -93,8 +94,8 @@ struct Run {
     uint64_t signals_seen; // the control's rings, as of the last look for signals
     bool owes_sync;        // a step's result is not on the disk yet
     Leaving leaving;
-    // From the run before, if that parked or continued: { remove }, and if the agent was done by
-    // then, its pause's { reason, exit }.
+    // From a queued request, or from a run that parked, continued or was served: { remove, keep,
+    // skip, command }, and if the agent was done by then, its pause's { reason, exit }.
     const Value *carried;
     const char *reason_before_leaving;
 

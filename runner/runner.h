@@ -61,6 +61,8 @@ typedef struct {
 const char *runner_log_folder(const Runner *runner, Arena *arena, const Session *session);
 const char *runner_work_folder(const Runner *runner, Arena *arena, const Session *session);
 
+int runner_lock(const Runner *runner, const char *name, LockAction action); // one of this node's
+
 // A live runner's sockets. They are not in the work folder, which a sandboxed agent can reach.
 #define SOCKET_CONTROL ""
 #define SOCKET_TERMINAL ".tty"

@@ -51,7 +51,7 @@ const Value *schema_default(Arena *arena, const Schema *schema) {
     return value;
 }
 
-bool schema_is_required(const Schema *schema) {
+static bool is_required(const Schema *schema) {
     return !schema->optional && !schema->default_json;
 }
 
@@ -82,7 +82,7 @@ static void add_fields(Value *json, const Schema *fields) {
     Value *properties = value_object(json->arena), *required = value_array(json->arena);
     for (; fields && fields->name; fields++) {
         value_add(properties, fields->name, schema_to_json(json->arena, fields));
-        if (schema_is_required(fields))
+        if (is_required(fields))
             value_push(required, value_string(json->arena, fields->name));
     }
     value_add(json, "properties", properties);

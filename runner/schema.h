@@ -18,9 +18,10 @@ Strings schema_field_names(Arena *arena, const Schema *fields);
 const Value *schema_default(Arena *arena, const Schema *schema);
 // A value that fits, and is always the same. NULL for an optional one with no default.
 const Value *schema_sample(Arena *arena, const Schema *schema, const char *name);
-bool schema_is_required(const Schema *schema);
 
 // Catches a plug author's mistakes, such as an enum with no choices.
 MUST_CHECK Error *schema_check(const Schema *schema);
 
 const Value *schema_to_json(Arena *arena, const Schema *schema);
+
+#define FIELDS(...) ((const Schema[]){__VA_ARGS__, {0}})

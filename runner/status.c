@@ -30,12 +30,12 @@ static const Status moves[STATUS_COUNT][MOVE_COUNT] = {
 };
 // clang-format on
 
-bool status_allows(Status status, Move move) {
+static bool allows(Status status, Move move) {
     return moves[status][move] != STATUS_NEW;
 }
 
 Status status_after(Status status, Move move) {
-    if (!status_allows(status, move))
+    if (!allows(status, move))
         abort();
     return moves[status][move];
 }

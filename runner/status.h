@@ -31,5 +31,4 @@ typedef enum {
 // Each ends with NULL.
 extern const char *const status_names[], *const run_kind_names[], *const pause_reasons[];
 
-bool status_allows(Status status, Move move);
 Status status_after(Status status, Move move);

@@ -122,6 +122,26 @@ static Error *describe_agent(const Runner *runner, const Session *session, Value
     return NULL;
 }
 
+// The processes that last until teardown. Only their own node can tell whether they are running.
+static Error *describe_services(const Runner *runner, const Session *session, Value *view) {
+    Value *services = value_array(view->arena);
+    const Value *records = NULL;
+    if (session_is_here(runner->store, session))
+        TRY(runner->store->ops->records(runner->store, view->arena, session->key, RECORD_PROCESS,
+                                        &records));
+    EACH_MEMBER (record, records) {
+        Identity identity = identity_of(record->key);
+        Value *service = value_object(view->arena);
+        value_add(service, "plug", value_get(record->value, "plug"));
+        value_add(service, "name", value_get(record->value, "name"));
+        value_add(service, "running",
+                  value_boolean(runner->host->ops->alive(runner->host, &identity)));
+        value_push(services, value_get(service, "name") ? service : NULL);
+    }
+    value_add(view, "services", value_count(services) ? services : NULL);
+    return NULL;
+}
+
 Error *view_describe(const Runner *runner, Arena *arena, const Session *session, bool with_runs,
                      const Value **description) {
     Store *store = runner->store;
@@ -151,6 +171,7 @@ Error *view_describe(const Runner *runner, Arena *arena, const Session *session,
     TRY(order_read(runner, arena, session, &records));
     value_add_string(view, "ordered", order_kind(records));
     if (with_runs) {
+        TRY(describe_services(runner, session, view));
         TRY(store->ops->record(store, arena, session->key, RECORD_REPORT, "", &records));
         value_add(view, "report", records);
         TRY(store->ops->records(store, arena, session->key, RECORD_RUN, &records));
@@ -175,4 +196,9 @@ const Value *view_last_session_run(const Value *description) {
     EACH_MEMBER (run, value_get(description, "runs"))
         last = text_equal(value_get_text(run->value, "kind"), "teardown") ? last : run->value;
     return last;
+}
+
+bool view_run_crashed(const Value *run) {
+    return !value_get(run, "ended") ||
+           text_equal(value_get_text(value_get(run, "error"), "code"), E_CRASHED);
 }

@@ -29,3 +29,5 @@ MUST_CHECK Error *view_last_run(const Runner *runner, Arena *arena, const Sessio
                                 const Value **run);
 
 const Value *view_crash_error(Arena *arena);
+
+bool view_run_crashed(const Value *run); // or has not ended

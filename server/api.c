@@ -10,12 +10,6 @@
 extern const char embedded_openapi_json[], embedded_index_html[], embedded_page_css[],
     embedded_page_js[];
 
-#define FIELDS(...)    \
-    (const Schema[]) { \
-        __VA_ARGS__, { \
-            0          \
-        }              \
-    }
 #define WAIT PLUGRUN_LIST("wait")
 #define OPTIONAL(name, type) \
     { name, PLUGRUN_##type, .optional = true }

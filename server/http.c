@@ -267,7 +267,7 @@ static void hear_connection(void *context, struct MHD_Connection *connection, vo
         free(exchange);
         return;
     }
-    if (++http->connections >= MOST_CONNECTIONS)
+    if (++http->connections > MOST_CONNECTIONS)
         make_room(http);
     *kept = exchange = memory_zeroed(sizeof *exchange);
     *exchange = (Exchange){
@@ -282,7 +282,7 @@ Error *http_open(Host *host, const HttpSettings *settings, Http **opened) {
     TAILQ_INIT(&http->all);
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, settings->listener},
-        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS},
+        {MHD_OPTION_CONNECTION_LIMIT, MOST_CONNECTIONS + 1},
         {MHD_OPTION_CONNECTION_TIMEOUT, STALL_SECONDS},
         {MHD_OPTION_NOTIFY_CONNECTION, (intptr_t)hear_connection, http},
         {MHD_OPTION_NOTIFY_COMPLETED, (intptr_t)hear_end, http},

@@ -33,7 +33,7 @@ void pool_submit(Pool *pool, Errand *errand) {
 }
 
 bool pool_is_at(const Pool *pool, int64_t key) {
-    const Standby *standby = NULL;
+    const PooledRunner *standby = NULL;
     const Errand *errand = NULL;
     TAILQ_FOREACH (standby, &pool->standbys, among_all)
         if (standby->errand && standby->errand->key == key)
@@ -60,7 +60,7 @@ static void abandon(Pool *pool, Errand *errand, Error *why) {
     finish(pool, errand, news);
 }
 
-static void dismiss(Pool *pool, Standby *standby, const char *why) {
+static void dismiss(Pool *pool, PooledRunner *standby, const char *why) {
     Errand *errand = standby->errand;
     TAILQ_REMOVE(&pool->standbys, standby, among_all);
     pool->standby_count--;
@@ -77,7 +77,7 @@ static Errand *take_from_line(Pool *pool, Errand *errand) {
 }
 
 void pool_close(Pool *pool) {
-    for (Standby *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
+    for (PooledRunner *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
         after = TAILQ_NEXT(standby, among_all);
         dismiss(pool, standby, "the server is stopping; the run goes on");
     }
@@ -88,7 +88,7 @@ void pool_close(Pool *pool) {
 }
 
 // Returns whether it is still of use.
-static bool hear(Pool *pool, Standby *standby) {
+static bool hear(Pool *pool, PooledRunner *standby) {
     for (const Value *news = NULL;;) {
         SCOPED_ARENA(scratch);
         Errand *errand = standby->errand;
@@ -119,8 +119,8 @@ static Error *grow(Pool *pool) {
         pool->host->ops->hang_up(pool->host, channel);
         return error;
     }
-    Standby *standby = memory_zeroed(sizeof *standby);
-    *standby = (Standby){{pool->host, channel, true}, .idle_since = pool->grown_at};
+    PooledRunner *standby = memory_zeroed(sizeof *standby);
+    *standby = (PooledRunner){{pool->host, channel, true}, .idle_since = pool->grown_at};
     json_lines_send(&standby->lines, pool->greeting);
     TAILQ_INSERT_TAIL(&pool->standbys, standby, among_all);
     pool->standby_count++;
@@ -128,7 +128,7 @@ static Error *grow(Pool *pool) {
 }
 
 static bool must_wait(const Pool *pool, const Errand *errand) {
-    const Standby *standby = NULL;
+    const PooledRunner *standby = NULL;
     TAILQ_FOREACH (standby, &pool->standbys, among_all)
         if (errand->new_id && standby->errand && !standby->errand->key &&
             text_equal(standby->errand->new_id, errand->new_id))
@@ -146,7 +146,7 @@ static Errand *next_in_line(const Pool *pool) {
 // Returns when one that is not needed is to go.
 static Millis hand_out(Pool *pool, size_t *idle) {
     Millis next = NEVER, now = host_steady(pool->host);
-    for (Standby *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
+    for (PooledRunner *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
         // NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it cannot follow TAILQ_REMOVE to the head
         Errand *errand = standby->errand ? NULL : next_in_line(pool);
         after = TAILQ_NEXT(standby, among_all);
@@ -165,7 +165,7 @@ static Millis hand_out(Pool *pool, size_t *idle) {
 
 Millis pool_turn(Pool *pool) {
     size_t idle = 0;
-    for (Standby *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
+    for (PooledRunner *standby = TAILQ_FIRST(&pool->standbys), *after; standby; standby = after) {
         after = TAILQ_NEXT(standby, among_all);
         if (hear(pool, standby))
             continue;

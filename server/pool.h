@@ -26,19 +26,19 @@ struct Errand {
     TAILQ_ENTRY(Errand) in_line;
 };
 
-typedef struct Standby {
+typedef struct PooledRunner {
     JsonLines lines;
     Errand *errand;
     Millis idle_since;
     bool has_spoken;
-    TAILQ_ENTRY(Standby) among_all;
-} Standby;
+    TAILQ_ENTRY(PooledRunner) among_all;
+} PooledRunner;
 
 typedef struct {
     Host *host;
     const Value *greeting;
     size_t warm; // how many are kept with nothing to do
-    TAILQ_HEAD(, Standby) standbys;
+    TAILQ_HEAD(, PooledRunner) standbys;
     TAILQ_HEAD(, Errand) line;
     size_t standby_count, errand_count, places_taken;
     Millis grown_at;

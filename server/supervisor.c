@@ -85,9 +85,8 @@ static Error *count_failures(Server *server, Arena *arena, Session session, int 
     for (*failures = 0; session.run && *failures < MOST_DOUBLINGS; session.run--, ++*failures) {
         const Value *run = NULL;
         TRY(view_last_run(&server->runner, arena, &session, &run));
-        bool crashed = !value_get(run, "ended") ||
-                       text_equal(value_get_text(value_get(run, "error"), "code"), E_CRASHED);
-        if (is_ending ? !text_equal(value_get_text(run, "kind"), "teardown") : !crashed)
+        if (is_ending ? !text_equal(value_get_text(run, "kind"), "teardown")
+                      : !view_run_crashed(run))
             break;
     }
     return NULL;
@@ -194,8 +193,9 @@ static Error *attend(Server *server, Arena *arena, const Session *row, Chores *t
 static Error *attend_all(Server *server, Arena *arena, const Sessions *sessions) {
     Chores to_forget = {0};
     EACH (session, sessions)
-        if (session->key)
-            server_failed(server, session->id, attend(server, arena, session, &to_forget));
+        if (session->key &&
+            server_failed(server, session->id, attend(server, arena, session, &to_forget)))
+            appoint(server, session->key, now_of(server) + ROUND_INTERVAL);
     return gc_forget(&server->runner, &to_forget);
 }
 
@@ -231,9 +231,12 @@ static Error *keep_appointments(Server *server) {
 
     EACH (session, &due) {
         int64_t key = session->key;
-        TRY(store->ops->get(store, &scratch, key, session));
-        if (!session->key)
+        if (server_failed(server, "the store", store->ops->get(store, &scratch, key, session))) {
+            session->key = 0;
+            appoint(server, key, now + ROUND_INTERVAL);
+        } else if (!session->key) {
             drop_from_found(server, key);
+        }
     }
     Error *error = attend_all(server, &scratch, &due);
     if (self->has_line && server_room(server) > 0) // one of them no longer wanted its place

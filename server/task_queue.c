@@ -116,12 +116,15 @@ static Error *read_entry(TaskQueue *queue, Arena *arena, const Ticket *ticket,
 }
 
 Error *task_queue_take(TaskQueue *queue, QueuedTask *task, Arena *arena, const Value **delivery) {
+    Store *store = queue->runner->store;
     const Ticket *ticket = &task->ticket;
     const Value *entry = NULL;
     Session session;
     *delivery = NULL;
     TRY(read_entry(queue, arena, ticket, &entry));
-    if (!entry || error_dropped(find_session(queue, arena, ticket, &session))) {
+    if (entry)
+        TRY(store->ops->get(store, arena, ticket->session, &session));
+    if (!entry || !text_equal(session.project, queue->project)) {
         task->leased_until = NEVER;
         return NULL;
     }

@@ -3,6 +3,7 @@
 #include "runner/hook.h"
 #include "server/api.h"
 
+#include "base/json.h"
 #include <stdlib.h>
 #include <sys/param.h>
 
@@ -70,7 +71,7 @@ void workers_close(Server *server) {
 Error *workers_register(const Request *request) {
     Workers *self = &request->server->workers;
     Value *result = value_object(request->arena);
-    TRY(error_context(check_storable(request->body, LARGEST_REGISTRATION), "the body"));
+    TRY(error_context(json_check_fits(request->body, LARGEST_REGISTRATION), "the body"));
     if (self->count == MOST_WORKERS)
         forget_oldest(self);
     Worker *worker = memory_zeroed(sizeof *worker);
@@ -108,9 +109,7 @@ Error *workers_poll(const Request *request) {
 
 static Error *read_failure(const Request *request, const Value **failure) {
     const char *code = value_get_text(request->body, "code");
-    if (code && !text_is_name(code))
-        return error_new(E_BAD_INPUT,
-                         "body.code: expected 1 to 64 letters, digits, \"-\" and \"_\"");
+    TRY(code ? text_check_name(code, "body.code") : NULL);
     Error *error = error_new(
         code ? code : "TASK_FAILED", "%s",
         text_cut(request->arena, value_get_text(request->body, "message"), LONGEST_MESSAGE));
@@ -133,7 +132,7 @@ Error *workers_report(const Request *request) {
     if (text_equal(request->verb, "complete")) {
         result =
             value_get(request->body, "result") ? value_get(request->body, "result") : value_null();
-        TRY(error_context(check_storable(result, LARGEST_PAYLOAD), "body.result"));
+        TRY(error_context(json_check_fits(result, LARGEST_PAYLOAD), "body.result"));
     }
     TRY(result || failure ? task_queue_answer(queue, &ticket, result, failure, &counted)
                           : task_queue_renew(queue, &ticket));

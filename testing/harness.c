@@ -104,8 +104,7 @@ static Error *centre(Run *run, const Agent *agent) {
     const plugrun_centre *given = harness->centre;
     bool paused = false;
     TRY(deliver_events(harness, &paused));
-    if (harness->host->memory && memory_host_is_dead(harness->host->memory))
-        return error_new("EIO", "the runner has been killed");
+    TRY(test_host_check_alive(harness->host));
     harness->agent = describe_agent(&harness->arena, agent);
     if (given->pause.reason && !paused)
         run->pause =

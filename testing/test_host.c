@@ -48,9 +48,14 @@ Error *plugrun_host_fail(TestHost *host, plugrun_fault fault) {
     return NULL;
 }
 
+Error *test_host_check_alive(TestHost *host) {
+    return host->memory && memory_host_is_dead(host->memory)
+               ? error_new("EIO", "the runner has been killed")
+               : NULL;
+}
+
 Error *test_host_hear_call(TestHost *host, const Ctx *ctx, const char *call, const char *subject) {
-    if (host->memory && memory_host_is_dead(host->memory))
-        return error_new("EIO", "%s: the runner has been killed", call);
+    TRY(error_context(test_host_check_alive(host), "%s", call));
     TRY(host->watcher ? host->watcher(host->watcher_context, ctx, call, subject) : NULL);
     EACH (fault, &host->faults) {
         if (ctx == &host->ctx || !fault->times || !text_equal(fault->call, call) ||
@@ -75,8 +80,7 @@ void plugrun_host_mock(TestHost *host, plugrun_mock *mock, void *argument) {
 
 Error *test_host_mock(TestHost *host, const Value *call, const Value **answer) {
     const char *name = value_get_text(call, "name");
-    if (host->memory && memory_host_is_dead(host->memory))
-        return error_new("EIO", "the runner has been killed");
+    TRY(test_host_check_alive(host));
     int actor = test_host_act_as(host, TEST_ACTOR);
     Error *error = host->mock ? host->mock(host, call, host->mock_argument, answer) : NULL;
     test_host_act_as(host, actor);
@@ -183,7 +187,7 @@ Error *plugrun_real_host(TestHost **made) {
     for (const char *const *entry = ops->environment(real_host()); *entry; entry++)
         PUSH(arena, host->environment, arena_string(arena, *entry));
     ops->environment = own_environment;
-    ops->watch = no_watchdog;
+    ops->watchdog = no_watchdog;
     host->real.ops = ops;
     Error *error = make_scratch(host);
     if (error) {
@@ -245,8 +249,8 @@ void plugrun_host_free(TestHost *host) {
             memory_host_kill_threads(host->memory);
         EACH (store, &host->stores)
             (*store)->ops->close(*store);
-        if (host->journal)
-            host->close_journal(host->journal);
+        if (host->stage_store)
+            host->release_stage_store(host->stage_store);
         error_free(hook_end(&host->ctx, NULL));
         if (!host->memory)
             clear_real_host(host);

@@ -24,9 +24,9 @@ struct plugrun_host {
     int users, script_depth;
     bool closed;
 
-    Sessions sessions; // of its harnesses
-    Store *journal;    // of its stages, unless they have a file
-    void (*close_journal)(Store *journal);
+    Sessions sessions;  // of its harnesses
+    Store *stage_store; // unless its stages have a file
+    void (*release_stage_store)(Store *store);
     LIST(Store *) stores; // the files
     LIST(plugrun_fault) faults;
     Error *script_failure; // fails the test, whatever the plug makes of it
@@ -53,6 +53,7 @@ Error *test_host_mock(TestHost *host, const Value *call, const Value **answer);
 
 // Returns who was acting before.
 int test_host_act_as(TestHost *host, int actor);
+MUST_CHECK Error *test_host_check_alive(TestHost *host); // the runner that is acting
 Error *test_host_hear_call(TestHost *host, const Ctx *ctx, const char *call, const char *subject);
 
 // A script that failed, or a command that had none, since the last time of asking.

@@ -66,6 +66,7 @@ static Error *on_call(void *context, const Ctx *ctx, const char *call, const cha
         (text_equal(call, "process.run") || text_equal(call, "process.spawn") ||
          text_equal(call, "http.request")))
         trial->first_command = arena_string(arena, subject);
+    trial->reserves |= text_equal(call, "reserve");
     add_to_trace(trial, trial->place, trial->call);
     if (text_starts(call, "fs."))
         trial_note_file(trial, subject);

@@ -55,6 +55,7 @@ typedef struct Trial {
     size_t struck_line;
     size_t steps, calls; // in the first three runs
     const char *first_command;
+    bool reserves;
     Scene scenes[2]; // of the start and of the resume
 
     // While it runs:

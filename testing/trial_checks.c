@@ -40,9 +40,11 @@ static Host *world_of(Trial *trial) {
 }
 
 static bool is_kept(Trial *trial, const char *path) {
-    for (const char *const *kept = trial->options->keeps; kept && *kept; kept++)
-        if (path_within(path, path_resolve(&trial->arena, trial->host->plan.project, *kept)))
+    for (const char *const *kept = trial->options->keeps; kept && *kept; kept++) {
+        const char *whole = path_resolve(&trial->arena, trial->host->plan.project, *kept);
+        if (text_ends(*kept, "/.") ? text_equal(path, whole) : path_within(path, whole))
             return true;
+    }
     return false;
 }
 
@@ -198,17 +200,27 @@ void trial_check_centre(Trial *trial) {
         check_whole(trial, &scene);
 }
 
+static bool held_things(const Trial *trial, const char *folder) {
+    EACH (path, &trial->scenes[0].made)
+        if (path_within(*path, folder) && !text_equal(*path, folder))
+            return true;
+    return false;
+}
+
 void trial_check_end(Trial *trial) {
     Arena *arena = &trial->arena;
     Strings all = memory_host_paths(trial->host->memory, arena), leaked = made_of(trial, &all);
     if (leaked.count)
         trial_find(trial, FINDING_LEAKED_FILE,
-                   "it leaks %s%s; if that is meant to stay, name it in `keeps`", leaked.items[0],
-                   leaked.count > 1 ? arena_printf(arena, " and %zu more", leaked.count - 1) : "");
+                   "it leaks %s%s; if that is meant to stay, name it in `keeps`%s", leaked.items[0],
+                   leaked.count > 1 ? arena_printf(arena, " and %zu more", leaked.count - 1) : "",
+                   held_things(trial, leaked.items[0])
+                       ? arena_printf(arena, ", as \"%s/.\" for only the folder", leaked.items[0])
+                       : "");
     EACH (path, &trial->before)
         if (!has(&all, *path) && !is_kept(trial, *path))
             trial_find(trial, FINDING_REMOVED, "it removes %s, which it did not make%s", *path,
-                       trial->stranger ? ", when others have files there" : "");
+                       trial->stranger ? ", when another session is there too" : "");
     FileCopy now;
     EACH (file, &trial->touched)
         if (copy_file(trial, file->path, &now) && !are_alike(file, &now) &&
@@ -224,15 +236,44 @@ void trial_check_end(Trial *trial) {
     ask(trial, trial->options->invariant, FINDING_INVARIANT, "the invariant fails");
 }
 
+static void add_file(Trial *trial, const char *path) {
+    Host *world = world_of(trial);
+    if (!error_dropped(files_make_folders(world, path_parent(&trial->arena, path), 0755)))
+        error_free(files_write(world, path, (Bytes){0}, (WriteOptions){0}));
+}
+
+// It and all that it holds have the same paths for any session, although neither an input nor a
+// reservation has chosen them.
+static bool forgets_the_session(Trial *trial, const char *path) {
+    const Strings *made = &trial->calm->scenes[0].made;
+    const char *quoted = json_print(&trial->arena, value_string(&trial->arena, path));
+    if (trial->calm->reserves || has(made, path_parent(&trial->arena, path)) ||
+        path_within(path, trial->host->plan.project))
+        return false;
+    for (const plugrun_link *link = trial->chain; link->plug; link++)
+        if (link->inputs && strstr(link->inputs, quoted))
+            return false;
+    EACH (each, made)
+        if (path_within(*each, path) && !has(&trial->stranger->scenes[0].made, *each))
+            return false;
+    return true;
+}
+
 // In each folder that the plug makes things in, if another session's would be there too.
 void trial_add_neighbours(Trial *trial) {
     const Trial *stranger = trial->stranger;
+    Arena *arena = &trial->arena;
     EACH (path, &trial->calm->scenes[0].made) {
-        const char *parent = path_parent(&trial->arena, *path);
-        bool is_shared =
-            has(&stranger->before, parent) || text_index(stranger->parents.items, parent) >= 0;
-        if (is_shared && !error_dropped(files_make_folders(world_of(trial), parent, 0755)))
-            error_free(files_write(world_of(trial), path_resolve(&trial->arena, parent, NEIGHBOUR),
-                                   (Bytes){0}, (WriteOptions){0}));
+        const char *parent = path_parent(arena, *path);
+        if (has(&stranger->before, parent) || text_index(stranger->parents.items, parent) >= 0 ||
+            is_kept(trial, parent))
+            add_file(trial, path_resolve(arena, parent, NEIGHBOUR));
+        if (!forgets_the_session(trial, *path))
+            continue;
+        // A folder is left empty, or the runner would keep the plug from removing it.
+        if (find_copy(&stranger->scenes[0].files, *path))
+            add_file(trial, *path);
+        else
+            error_free(files_make_folders(world_of(trial), *path, 0755));
     }
 }

@@ -249,7 +249,7 @@ local plugrun = {}
 ---@field echo? boolean show and log the output as it comes; `stdout` is then only its end
 ---@field terminal? boolean it may ask the user for something
 ---@field finishes? boolean SIGTERM is held back from it, so it has the grace period to finish
----@field asAgent? boolean with the agent's folder, environment and wrappers, as `exec` does
+---@field asAgent? boolean with the agent's folder, environment and wrappers; `exec` always is, and does not take it
 
 ---@class plugrun.RunOptions: plugrun.ProcessOptions
 ---@field timeout? plugrun.Duration

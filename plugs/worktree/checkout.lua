@@ -179,9 +179,8 @@ end
 ---As `git worktree add` would have, but now that the checkout is in its place.
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
-function checkout.runHook(ctx, the)
-  local hook = Git.new(ctx, "-C", the.path)
-    :must({ "rev-parse", "--path-format=absolute", "--git-path", "hooks/post-checkout" })
+---@param hook string
+local function runHook(ctx, the, hook)
   local mode = ctx.host.fs.exists(hook)
     and tonumber(ctx.host.fs.stat(hook, { follow = true }).mode, 8)
   if mode and mode & EXECUTABLE ~= 0 then
@@ -192,6 +191,17 @@ function checkout.runHook(ctx, the)
       ctx.log.warn("the post-checkout hook failed")
     end
   end
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+function checkout.settleIn(ctx, the)
+  local paths = { "--show-toplevel", "--git-path", "hooks/post-checkout" }
+  local realPath, hook = Git.new(ctx, "-C", the.path)
+    :must(Git.joined({ "rev-parse", "--path-format=absolute" }, paths))
+    :match("^(.*)\n(.*)$")
+  the.realPath = realPath
+  runHook(ctx, the, hook)
 end
 
 ---@param ctx plugrun.Ctx

@@ -106,40 +106,51 @@ end
 ---@param ctx plugrun.Ctx
 ---@param folder string
 ---@param paths string[]
----@param tests string more of find's
----@return fun(): string? paths of the files among them
-local function filesIn(ctx, folder, paths, tests)
-  local command =
-    { "xargs", "-0", "sh", "-c", 'find "$@" ! -type d ' .. tests .. " -print0", "find" }
+---@param expression string find's, for the files among them; $NOTES is the private folder
+---@return fun(): string? paths that it prints
+local function filesIn(ctx, folder, paths, expression)
+  local command = { "xargs", "-0", "sh", "-c", 'find "$@" ! -type d ' .. expression, "find" }
   local input = "./" .. table.concat(paths, "\0./"):gsub("/%f[\0]", "")
-  local env = { MARK = ctx.privateDir() .. "/copied" }
   return ctx.host.process
-    .run(command, { cwd = folder, input = input, env = env }).stdout
+    .run(command, { cwd = folder, input = input, env = { NOTES = ctx.privateDir() } }).stdout
     :gmatch("%./([^\0]+)")
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return string[] paths
+local function restoreKept(ctx, the)
+  local last, paths = ctx.session.fresh and 0 or lastKept(ctx, the), {}
+  local kept = keptFolder(ctx, the) .. "/" .. last
+  if last > 0 and #ctx.host.fs.readdir(kept) > 0 then
+    for path in filesIn(ctx, kept, ctx.host.fs.readdir(kept), "-print0") do
+      copy(ctx, kept .. "/" .. path, the.path .. "/" .. path)
+      paths[#paths + 1] = path
+    end
+    ctx.log.info("brought back the edited copies from", kept)
+  end
+  return paths
 end
 
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
 function copies.make(ctx, the)
   local patterns = writePatterns(ctx, the)
-  the.copied = patterns and choose(ctx, the, patterns)
-  if not the.copied or #the.copied == 0 then
-    the.copied = nil
+  if not patterns then
     return
   end
-  for _, path in ipairs(the.copied) do
+  local chosen = choose(ctx, the, patterns)
+  for _, path in ipairs(chosen) do
     path = path:gsub("/$", "")
     copy(ctx, the.top .. "/" .. path, the.path .. "/" .. path)
   end
   markTime(ctx)
-  local last = ctx.session.fresh and 0 or lastKept(ctx, the)
-  local kept = keptFolder(ctx, the) .. "/" .. last
-  if last > 0 and #ctx.host.fs.readdir(kept) > 0 then
-    for path in filesIn(ctx, kept, ctx.host.fs.readdir(kept), "") do
-      copy(ctx, kept .. "/" .. path, the.path .. "/" .. path)
-    end
-    the.restoredCopies = true
-    ctx.log.info("brought back the edited copies from", kept)
+  local restored = restoreKept(ctx, the)
+  the.restoredCopies = #restored > 0 or nil
+  the.copied = #chosen + #restored > 0 and Git.joined(chosen, restored) or nil
+  if the.copied then
+    filesIn(ctx, the.path, the.copied, '-print0 >> "$NOTES/listing"')
+    ctx.host.fs.sync(ctx.privateDir() .. "/listing")
   end
 end
 
@@ -160,23 +171,33 @@ local function areAlike(ctx, original, edited)
 end
 
 ---@param ctx plugrun.Ctx
+---@return fun(path: string): boolean
+local function listedAsCopied(ctx)
+  local listing, isListed = ctx.privateDir() .. "/listing", nil
+  return function(path)
+    if not isListed and ctx.host.fs.exists(listing) then
+      isListed = {}
+      for each in ctx.host.fs.readFile(listing):gmatch("%./([^\0]+)") do
+        isListed[each] = true
+      end
+    end
+    return not isListed or isListed[path] == true
+  end
+end
+
+---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
 ---@return string[] paths of copied files that the session has changed
 local function findEdited(ctx, the)
-  local fs, edited, isNamed = ctx.host.fs, {}, {}
-  for _, path in ipairs(the.copied) do
-    isNamed[path] = true
-  end
-  local hasMark = fs.exists(ctx.privateDir() .. "/copied")
-  for path in filesIn(ctx, the.path, the.copied, hasMark and '-cnewer "$MARK"' or "") do
+  local fs, edited, isSeen, wasCopied = ctx.host.fs, {}, {}, listedAsCopied(ctx)
+  local isChanged = fs.exists(ctx.privateDir() .. "/copied") and '-cnewer "$NOTES/copied"' or ""
+  for path in filesIn(ctx, the.path, the.copied, isChanged .. " -print0") do
     local original = the.top .. "/" .. path
     local hasOriginal = fs.exists(original)
-    if
-      hasOriginal and not areAlike(ctx, original, the.path .. "/" .. path)
-      or not hasOriginal and isNamed[path]
-    then
-      edited[#edited + 1] = path
-    end
+    local isEdited = hasOriginal and not areAlike(ctx, original, the.path .. "/" .. path)
+      or not hasOriginal and wasCopied(path)
+    edited[#edited + 1] = isEdited and not isSeen[path] and path or nil
+    isSeen[path] = true
   end
   return edited
 end

@@ -107,7 +107,8 @@ function nested.worktrees(ctx, the)
   for _, name in ipairs(isListed and names or {}) do
     local isRead, link = pcall(fs.readFile, all .. name .. "/gitdir") -- others come and go
     local folder = isRead and link:match("^(.*)/%.git\n?$")
-    found[all .. name] = folder and folder:find(the.path .. "/", 1, true) == 1 and folder or nil
+    local isInside = folder and folder:find(the.realPath .. "/", 1, true) == 1
+    found[all .. name] = folder and isInside and folder or nil
   end
   return found
 end
@@ -129,7 +130,7 @@ function nested.findUnsaved(ctx, the, git, files)
   searchFolders(ctx, the, git, files, note)
   searchModules(ctx, the.admin .. "/modules", "", note)
   for admin, folder in pairs(nested.worktrees(ctx, the)) do
-    local name, inner = folder:sub(#the.path + 2), Git.new(ctx, "--git-dir", admin)
+    local name, inner = folder:sub(#the.realPath + 2), Git.new(ctx, "--git-dir", admin)
     if ctx.host.fs.exists(folder) and inner:with({ "--work-tree", folder }):must(STATUS) ~= "" then
       note(name, UNCOMMITTED)
     elseif hasCommits(inner, { "HEAD", "--not", "--branches", "--remotes", "--tags" }) then

@@ -7,12 +7,13 @@ local source = require("worktree.source")
 ---@class worktree.Plan: worktree.Source
 ---@field root string
 ---@field path string
+---@field realPath string as git names it, through any symlinks
 ---@field base string a commit
 ---@field mergesInto string[] where its branch may have been merged
 ---@field branch string
 ---@field start string the commit to check out
 ---@field oldTip? string of the branch, if it is there already
----@field ownsBranch? boolean this session makes it, and so may delete it
+---@field ownsBranch? boolean a session of this id made it, so this one may delete it
 ---@field detached? boolean `start` does not belong on the branch
 ---@field restore? worktree.Saved
 ---@field usesLfs? boolean
@@ -88,7 +89,9 @@ end
 ---@param the worktree.Plan
 ---@param last worktree.Saved?
 local function startAfresh(git, the, last)
-  if not (last and git:isAncestor(the.start, last.ref)) and the.start ~= the.base then
+  if the.start ~= the.base and last and the.ownsBranch then
+    git.ctx.log.info(("%s begins anew; its commits stay under %s"):format(the.branch, last.ref))
+  elseif the.start ~= the.base then
     plugrun.fail(
       "EEXIST",
       ("the branch %s has commits that are not saved; delete or rename it"):format(the.branch)
@@ -140,9 +143,13 @@ function plan.make(ctx)
   local git = the.url and Git.new(ctx, "--git-dir", the.repository) or Git.new(ctx, "-C", the.top)
   the.root = ctx.inputs.root or the.top .. ".worktrees"
   the.path = the.root .. "/" .. ctx.session.id
+  the.realPath = the.path
   chooseBase(ctx, git, the)
   chooseBranch(ctx, git, the)
   local last = saved.latest(ctx, git, the)
+  if last and the.oldTip and not ctx.inputs.branch then -- it may be as that session left it
+    the.ownsBranch = git:isAncestor(the.oldTip, last.ref)
+  end
   if ctx.session.fresh and the.oldTip and not ctx.inputs.branch then
     startAfresh(git, the, last)
   elseif last and last.hasWork and not ctx.session.fresh then

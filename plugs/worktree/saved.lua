@@ -8,7 +8,6 @@ local takeSnapshot = require("worktree.snapshot")
 
 ---@class worktree.Saved
 ---@field ref string
----@field number integer
 ---@field head string
 ---@field branch? string that HEAD was on
 ---@field hasChanges boolean
@@ -61,7 +60,7 @@ end
 ---@param the worktree.Plan
 ---@return worktree.Saved?
 function saved.latest(ctx, git, the)
-  local ref, number = lastRef(ctx, git)
+  local ref = lastRef(ctx, git)
   if not ref then
     return nil
   end
@@ -71,7 +70,6 @@ function saved.latest(ctx, git, the)
   local hasChanges = staged ~= committed or files ~= committed
   return {
     ref = ref,
-    number = number,
     head = head,
     branch = git:must({ "cat-file", "commit", ref }):match("\nBranch: (%S+)"),
     hasChanges = hasChanges,
@@ -163,13 +161,15 @@ local function commitSnapshot(git, snapshot)
   )
 end
 
----@param ctx plugrun.Ctx
+---@param git worktree.Git
 ---@param the worktree.Plan
 ---@param snapshot worktree.Snapshot
-local function tell(ctx, the, snapshot)
-  local comesBack = snapshot.hasChanges or snapshot.head ~= the.start or the.restore
-  local advice = ("; `plugrun start %s` brings it back"):format(ctx.session.id)
-  ctx.log.info("saved its work as " .. the.saved .. (comesBack and advice or ""))
+local function tell(git, the, snapshot)
+  local ctx = git.ctx
+  local comesBack = snapshot.hasChanges or not saved.isMerged(git, the, snapshot.head)
+  local advice = comesBack and ("; `plugrun start %s` brings it back"):format(ctx.session.id)
+    or snapshot.head ~= the.base and "; it is merged"
+  ctx.log.info("saved its work as " .. the.saved .. (advice or ""))
   if snapshot.isMidway then
     ctx.log.warn("a merge or rebase was under way; its files are saved, but it must be begun anew")
   end
@@ -190,7 +190,7 @@ local function saveWork(ctx, the, hasFiles)
     local git = Git.new(ctx, "--git-dir", the.repository)
     the.saved = keepDurably(ctx, the, git, commitSnapshot(git, snapshot))
     ctx.setOutput("saved", the.saved)
-    tell(ctx, the, snapshot)
+    tell(git, the, snapshot)
   end
   return #snapshot.troubles > 0 and table.concat(snapshot.troubles, "\n") or nil
 end

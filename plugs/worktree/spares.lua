@@ -11,7 +11,7 @@ local REPLENISH = [[
 set -eu
 repository=$1 folder=$2 wanted=$3 commit=$4
 shift 4
-unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE GIT_COMMON_DIR
+unset ]] .. table.concat(Git.INHERITED, " ") .. "\n" .. [[
 [ -d "$repository" ] || exit 0
 mkdir -p "$folder/new" "$folder/ready"
 exec 9<"$folder"

@@ -26,12 +26,15 @@ Error *agent_start(Command *command) {
     Run *run = command->run;
     const char *program = command->spec.argv[0];
     TRY(run_commit(run));
-    if (run->unsynced ||
-        run->owes_sync) // the agent's work must not outlast the record of where it is
+    // The agent's work must not outlast the record of where it is.
+    if (run->unsynced || run->owes_sync)
         TRY(run_commit_durably(run));
     Error *error = command_start(command);
     if (error_is(error, "EACCES") || error_is(error, "ENOEXEC") || error_is(error, "ENOTDIR"))
         return error_recode(error, E_AGENT_NOT_RUNNABLE);
+    if (error_is(error, "E2BIG"))
+        return error_advise(error, "Linux gives a command 128 KiB for a prompt or any one "
+                                   "variable, and about 2 MiB for all");
     if (!error_is(error, "ENOENT"))
         return error;
     error_free(error);
@@ -40,7 +43,8 @@ Error *agent_start(Command *command) {
     return error_new(E_AGENT_NOT_FOUND, "%s: %s", path ? path : program,
                      path && files_exist(run->host, path)
                          ? "the interpreter that it names is missing"
-                         : "no such program");
+                     : strchr(program, ' ') ? "no such program; for a line of shell, use sh -c"
+                                            : "no such program");
 }
 
 void agent_note_exit(Run *run, const Process *process) {

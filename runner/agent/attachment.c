@@ -4,7 +4,7 @@
 
 #include <sys/param.h>
 
-enum { MOST_VIEWERS = 16, LARGEST_SIDE = 1000, FRAME_HEAD = 2, SIZE_FRAME = 4 };
+enum { LARGEST_SIDE = 1000, FRAME_HEAD = 2, SIZE_FRAME = 4 };
 
 static Screen *screen_of(Attachment *attachment) {
     if (!attachment->screen)

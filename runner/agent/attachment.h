@@ -5,6 +5,8 @@
 #include "runner/agent/screen.h"
 #include "runner/command.h"
 
+enum { MOST_VIEWERS = 16 };
+
 typedef struct {
     Channel *channel;
     bool has_size, is_current;

@@ -60,7 +60,7 @@ static Error *attend(CommandAgent *self) {
 
 static const char *last_output(CommandAgent *self, Stream stream) {
     Buffer *tail = &self->command->streams[stream];
-    buffer_keep_last(tail, self->attachment.command ? 0 : TAIL_SIZE);
+    buffer_keep_last(tail, self->command->spec.tail_size);
     if (tail->size && tail->data[tail->size - 1] == '\n')
         buffer_resize(tail, tail->size - 1);
     return text_repair(&self->arena, buffer_bytes(tail));
@@ -154,6 +154,7 @@ static CommandSpec specify(CommandAgent *self) {
     spec.terminal = !run->runner->detached;
     spec.output = run->runner->detached ? OUTPUT_UNATTENDED : OUTPUT_RELAY;
     spec.talk = has_own_terminal(run) ? TALK_BY_TERMINAL : TALK_NOT;
+    spec.tail_size = spec.talk ? 0 : LONGEST_REPORT; // what a terminal got is no report
     return spec;
 }
 
@@ -175,8 +176,9 @@ static Error *run_unless_finished(CommandAgent *self) {
 }
 
 Error *command_agent_run(Centre *centre) {
-    CommandAgent self = {centre, centre->run,
-                         .is_own = !value_get(centre->run->plan->agent, "protocol")};
+    Run *run = centre->run;
+    CommandAgent self = {centre, run,
+                         .is_own = !run->is_guest && !value_get(run->plan->agent, "protocol")};
     Error *error = run_unless_finished(&self);
     arena_free(&self.arena);
     return error;

@@ -109,8 +109,8 @@ static Error *take_call(Delegation *delegation, JsonLines *client, const Value *
                                      value_get_text(arguments, "chain")};
     const Value *token = value_get(value_get(params, "_meta"), "progressToken");
     Call call = {client, .progress_at = host_steady(run->host) + PROGRESS_INTERVAL};
-    if (error_dropped(error_first(check_storable(id, LONGEST_ID),
-                                  token ? check_storable(token, LONGEST_ID) : NULL))) {
+    if (error_dropped(error_first(json_check_fits(id, LONGEST_ID),
+                                  token ? json_check_fits(token, LONGEST_ID) : NULL))) {
         answer_call(client, value_null(), "the call's id or progress token is too long", true);
         return NULL;
     }

@@ -77,8 +77,10 @@ static Error *probe_in(Run *run, const Agent *agent) {
         (strchr(program, '/') && *program != '/' && plan->links.count))
         return NULL;
     if (!files_find_program(run->host, plan->project, program))
-        return error_advise(error_new(E_AGENT_NOT_FOUND, "%s: no such program", program),
-                            "install it, or set `probe = false` if a plug provides it");
+        return error_advise(error_new(E_AGENT_NOT_FOUND, "%s: no such program", program), "%s",
+                            strchr(program, ' ')
+                                ? "for a line of shell, use sh -c"
+                                : "install it, or set `probe = false` if a plug provides it");
     if (!plan->adapter || readiness == PLUGRUN_LOGGED_IN ||
         strstr(json_print(&run->arena, plan->command), "{{"))
         return NULL;

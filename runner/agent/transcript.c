@@ -9,7 +9,6 @@
 
 enum { LONGEST_EXCERPT = 4096 };
 
-#define FIELDS(...) ((const Schema[]){__VA_ARGS__, {0}})
 #define TEXT(name) \
     { name, PLUGRUN_STRING, .optional = true }
 #define FLAG(name) \
@@ -121,7 +120,7 @@ static void hear_text(Transcript *transcript, const Value *data) {
     Bytes text = bytes_of(value_get_text(data, "text"));
     if (value_true(value_get(data, "first")))
         begin_message(transcript);
-    if (transcript->answer.size < LONGEST_REPORT)
+    if (transcript->answer.size <= LONGEST_REPORT)
         buffer_add(&transcript->answer, text.data, text.size);
     if (text.size)
         add_text(transcript, text);

@@ -19,8 +19,8 @@ MUST_CHECK Error *turns_check_prompt(const char *prompt, bool has_agent);
 
 // With no `name`, it is named after the journal's last pending event.
 void turns_add(Journal *journal, const char *name, const char *text);
-// The user's word on what is to be done now. It replaces earlier prompts, but no operator's
-// message.
+// The user's word on what is to be done now. It replaces earlier prompts and the turn that has
+// begun, but no queued message.
 MUST_CHECK Error *turns_give_prompt(Run *run, const char *prompt);
 MUST_CHECK Error *turns_first(Run *run, Arena *arena, Turn *turn);
 void turns_save(Run *run, const Turn *turn);

@@ -13,13 +13,8 @@ enum {
     LINES_IN_AN_ERROR = 5,
 };
 
-static const char *setting(Host *host, const char *name) {
-    const char *value = host_getenv(host, name);
-    return value && *value ? value : NULL;
-}
-
 static const char *address(Host *host) {
-    const char *given = setting(host, "NOMAD_ADDR");
+    const char *given = host_setting(host, "NOMAD_ADDR");
     return given ? given : "http://127.0.0.1:4646";
 }
 
@@ -33,7 +28,7 @@ static Error *check_settings(Host *host) {
     for (const char *const *name =
              (const char *const[]){"NOMAD_TOKEN", "NOMAD_NAMESPACE", "NOMAD_REGION", NULL};
          *name; name++) {
-        const char *value = setting(host, *name);
+        const char *value = host_setting(host, *name);
         if (value && value[strspn(value, TEXT_NAME_CHARACTERS ".")])
             return error_new(E_USAGE, "$%s may have only letters, digits, \".\", \"-\" and \"_\"",
                              *name);
@@ -42,13 +37,13 @@ static Error *check_settings(Host *host) {
 }
 
 static HttpAccess access_of(Host *host) {
-    const char *skips = setting(host, "NOMAD_SKIP_VERIFY");
+    const char *skips = host_setting(host, "NOMAD_SKIP_VERIFY");
     return (HttpAccess){
-        .login = setting(host, "NOMAD_HTTP_AUTH"),
-        .authority_file = setting(host, "NOMAD_CACERT"),
-        .authority_folder = setting(host, "NOMAD_CAPATH"),
-        .certificate = setting(host, "NOMAD_CLIENT_CERT"),
-        .key = setting(host, "NOMAD_CLIENT_KEY"),
+        .login = host_setting(host, "NOMAD_HTTP_AUTH"),
+        .authority_file = host_setting(host, "NOMAD_CACERT"),
+        .authority_folder = host_setting(host, "NOMAD_CAPATH"),
+        .certificate = host_setting(host, "NOMAD_CLIENT_CERT"),
+        .key = host_setting(host, "NOMAD_CLIENT_KEY"),
         .trusts_anybody = skips && strchr("1tT", *skips),
     };
 }
@@ -56,10 +51,10 @@ static HttpAccess access_of(Host *host) {
 static const char *url_for(Host *host, Arena *arena, const char *path, HttpAccess *access) {
     SCOPED_BUFFER(url);
     const char *given = address(host), *place = strstr(given, "://") + strlen("://");
-    const char *server_name = setting(host, "NOMAD_TLS_SERVER_NAME"),
+    const char *server_name = host_setting(host, "NOMAD_TLS_SERVER_NAME"),
                *rest = place + strcspn(place, "/");
-    const char *namespace = setting(host, "NOMAD_NAMESPACE"),
-               *region = setting(host, "NOMAD_REGION");
+    const char *namespace = host_setting(host, "NOMAD_NAMESPACE"),
+               *region = host_setting(host, "NOMAD_REGION");
     if (text_starts(given, "unix://")) {
         access->socket = place;
         buffer_add_text(&url, "http://localhost");
@@ -101,7 +96,7 @@ static Error *read_answer(Arena *arena, const HttpResponse *response, const Valu
 
 static Error *call(Host *host, Arena *arena, HttpRequest request, Millis timeout,
                    const Value **answer) {
-    const char *token = setting(host, "NOMAD_TOKEN");
+    const char *token = host_setting(host, "NOMAD_TOKEN");
     const char *const headers[] = {"Content-Type: application/json",
                                    token ? arena_printf(arena, "X-Nomad-Token: %s", token) : NULL,
                                    NULL};

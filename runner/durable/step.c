@@ -5,6 +5,7 @@
 #include "runner/durable/waiting.h"
 #include "runner/hook.h"
 
+#include "base/json.h"
 #include <inttypes.h>
 #include <search.h>
 #include <stdio.h>
@@ -145,7 +146,7 @@ void step_save(Step *step) {
     journal_put(journal, RECORD_STEP, step->path, value_copy(&journal->arena, step->record));
 }
 
-Value *step_event(Step *step, const char *type) {
+static Value *step_event(Step *step, const char *type) {
     Value *event = ctx_event(step->ctx, type);
     value_add_string(event, "step", step->name);
     return event;
@@ -195,7 +196,7 @@ static Error *fail(Step *step, Retry retry, Error *error) {
 
 // Whatever is wrong with it, the work has been done.
 static Error *check_result(Step *step, const Value *result) {
-    Error *error = result ? check_storable(result, LARGEST_RESULT) : NULL;
+    Error *error = result ? json_check_fits(result, LARGEST_RESULT) : NULL;
     if (!error && secrets_within(&step->ctx->run->secrets, result))
         error = error_new(E_SECRET_REFUSED, "it holds a secret, which is never stored");
     if (error)

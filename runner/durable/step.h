@@ -32,7 +32,6 @@ int64_t step_number(const Step *step, const char *field);
 void step_set(Step *step, const char *field, const Value *value);
 void step_set_number(Step *step, const char *field, int64_t number);
 void step_save(Step *step);
-Value *step_event(Step *step, const char *type);
 void step_begin_attempt(Step *step);
 
 typedef Error *Attempt(Step *step, void *context, const Value **result);

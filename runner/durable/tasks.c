@@ -1,5 +1,6 @@
 #include "runner/durable/tasks.h"
 
+#include "base/json.h"
 #include "base/text.h"
 #include "runner/durable/mail.h"
 #include "runner/durable/step.h"
@@ -186,10 +187,9 @@ static Error *attempt(Step *step, void *context, const Value **result) {
 }
 
 static Error *check_input(Ctx *ctx, Arena *arena, Task *task) {
-    if (!text_is_name(task->name))
-        return error_new(E_BAD_INPUT, "a task's name is 1 to 64 letters, digits, \"-\" and \"_\"");
+    TRY(text_check_name(task->name, "a task's name"));
     TRY(hold_to(arena, task->options.input, "input", &task->input));
-    TRY(task->input ? check_storable(task->input, LARGEST_PAYLOAD) : NULL);
+    TRY(task->input ? json_check_fits(task->input, LARGEST_PAYLOAD) : NULL);
     if (secrets_within(&ctx->run->secrets, task->input))
         return error_new(E_SECRET_REFUSED, "its input is stored, so it cannot hold a secret");
     return NULL;

@@ -26,7 +26,7 @@ typedef struct Connection {
     Strings prepared;
     bool is_greeting, in_transaction;
 
-    LIST_HEAD(, Line) lines; // see lines.h
+    LIST_HEAD(, Subscription) lines; // see lines.h
     Watch *watch;
 } Connection;
 

@@ -18,10 +18,10 @@ enum { TOKEN_BYTES = 16 };
 Error *greeting_find_node(Arena *arena, const char *home, Node *node) {
     Host *host = real_host();
     const char *link = path_resolve(arena, home, "node"),
-               *given = host_getenv(host, "PLUGRUN_NODE");
+               *given = host_setting(host, "PLUGRUN_NODE");
     char *machine = arena_zeroed(arena, HOST_NAME_MAX + 1);
     gethostname(machine, HOST_NAME_MAX);
-    node->wanted_name = text_repair(arena, bytes_of(given && *given ? given : machine));
+    node->wanted_name = text_repair(arena, bytes_of(given ? given : machine));
     if (host->ops->readlink(host, link, arena, &node->token) == 0)
         return NULL;
     int failure = host->ops->symlink(host, host_token(host, arena, TOKEN_BYTES), link);

@@ -5,14 +5,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-typedef struct Line {
+typedef struct Subscription {
     Channel channel;
     char topic[64];
-    LIST_ENTRY(Line) among_open;
-} Line;
+    LIST_ENTRY(Subscription) among_open;
+} Subscription;
 
 static bool is_heard(const Connection *connection, const char *topic) {
-    const Line *line = NULL;
+    const Subscription *line = NULL;
     LIST_FOREACH(line, &connection->lines, among_open)
     if (text_equal(line->topic, topic))
         return true;
@@ -36,14 +36,14 @@ Channel *lines_open(Connection *connection, const char *topic) {
         connection->watch = real_host_watch(pq.socket(connection->link), on_readable, connection);
     if (!connection->watch)
         return NULL;
-    Line *line = memory_zeroed(sizeof *line);
+    Subscription *line = memory_zeroed(sizeof *line);
     snprintf(line->topic, sizeof line->topic, "%s", topic);
     LIST_INSERT_HEAD(&connection->lines, line, among_open);
     return &line->channel;
 }
 
 void lines_close(Connection *connection, Channel *channel) {
-    Line *line = (Line *)channel;
+    Subscription *line = (Subscription *)channel;
     if (!channel->ended)
         LIST_REMOVE(line, among_open);
     if (!channel->ended && !is_heard(connection, line->topic))
@@ -55,7 +55,7 @@ void lines_close(Connection *connection, Channel *channel) {
 // They also come with the answers to statements, when the socket will not wake anybody.
 void lines_take_news(Connection *connection) {
     for (PGnotify *news; (news = pq.notifies(connection->link)); pq.freemem(news)) {
-        Line *line = NULL;
+        Subscription *line = NULL;
         LIST_FOREACH(line, &connection->lines, among_open)
         if (text_equal(line->topic, news->relname) && !line->channel.input.size)
             buffer_add_char(&line->channel.input, '\n');
@@ -64,7 +64,7 @@ void lines_take_news(Connection *connection) {
 }
 
 void lines_end_all(Connection *connection) {
-    Line *line = NULL;
+    Subscription *line = NULL;
     LIST_FOREACH(line, &connection->lines, among_open) {
         line->channel.ended = true;
         real_host_wake();

@@ -142,16 +142,20 @@ static Error *load_plug(Catalog *catalog, Arena *arena, const char *folder, cons
     return error ? error : plug_check(*plug);
 }
 
-int chain_load_plug(lua_State *L) {
-    const char *use = argument_text(L, 1, "the plug");
-    Arena *arena = arena_push(L);
-    const plugrun_plug *plug = NULL;
+const char *spec_folder(lua_State *L, Arena *arena) {
     char here[PATH_MAX];
     lua_Debug caller;
     bridge_check(L, error_system(getcwd(here, sizeof here) ? 0 : errno, "the current folder"));
     const char *folder =
         bridge_find_caller(L, "@", &caller) ? path_parent(arena, caller.source + 1) : ".";
-    bridge_check(L, load_plug(catalog_of(L), arena, path_resolve(arena, here, folder), use, &plug));
+    return path_resolve(arena, here, folder);
+}
+
+int chain_load_plug(lua_State *L) {
+    const char *use = argument_text(L, 1, "the plug");
+    Arena *arena = arena_push(L);
+    const plugrun_plug *plug = NULL;
+    bridge_check(L, load_plug(catalog_of(L), arena, spec_folder(L, arena), use, &plug));
     lua_createtable(L, 0, 1);
     lua_pushstring(L, plug->name);
     lua_setfield(L, -2, "name");

@@ -43,8 +43,9 @@ static Error take_failure(lua_State *L) {
     const char *code = option_text(L, given, "code");
     const char *message =
         lua_isstring(L, given) ? lua_tostring(L, given) : option_text(L, given, "message");
-    return (Error){(char *)(code ? code : E_PLUG_ERROR),
-                   (char *)(message ? message : "the inside failed")};
+    Error failure = {(char *)(code ? code : E_PLUG_ERROR),
+                     (char *)(message ? message : "the inside failed")};
+    return *bridge_give_kind(L, given, &failure);
 }
 
 static Pause take_pause(lua_State *L) {

@@ -34,7 +34,8 @@ void chain_settle_arguments(lua_State *L);
 // Reads a plug or a list of links at 1, and the options at 2. Pushes what owns the result.
 const plugrun_link *chain_take(lua_State *L, plugrun_harness_options *options);
 const char *option_json(lua_State *L, int options, const char *name, Arena *arena);
-Arena *arena_push(lua_State *L); // one that Lua frees
+Arena *arena_push(lua_State *L);                     // one that Lua frees
+const char *spec_folder(lua_State *L, Arena *arena); // of the file that is calling
 int chain_load_plug(lua_State *L);
 
 // guard.c: a spec has all of Lua, but a hook gets the globals that it has in a real run.

@@ -58,6 +58,8 @@ return function(host, committed)
   commands["rev-parse"] = function(words, place)
     if words[2] == "--git-common-dir" then
       return repository .. "\n" .. host.project .. "\n\n"
+    elseif words[2] == "--show-toplevel" then
+      return place.folder .. "\n" .. repository .. "/" .. words[4]
     elseif words[2] == "--git-path" then
       return repository .. "/" .. words[3]
     end

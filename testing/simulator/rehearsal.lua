@@ -36,6 +36,7 @@ local function strayNames(asked, unused)
   for _, what in ipairs(unused) do
     local name = what:match('%["(.*)"%]$')
     count[name] = (count[name] or 0) + 1
+    -- A mock is given both as a step's and as a task's.
     stray[#stray + 1] = count[name] == 2 and asked.mocks[name] and name or nil
   end
   return stray

@@ -30,6 +30,7 @@ local file ---@type string
 local current ---@type plugrun.spec.Block
 local record ---@type fun(name: string, began: number, failure: plugrun.spec.Failure?)
 local filter ---@type string?
+local announce ---@type fun(what: string)
 
 ---Finds the line of the spec on which it was raised. A message that names one knows best.
 ---@param raised any
@@ -85,6 +86,7 @@ local function runTest(test)
     return
   end
   current = test
+  announce(('%s: the test "%s"'):format(file, test.name))
   local failure = runAll({ test.body }, runBeforeEach(test.parent))
   failure = runAll(test.hooks.finally, failure, true)
   local block = test.parent
@@ -99,6 +101,7 @@ end
 local function runBlock(block)
   local began = clock()
   current = block
+  announce(file)
   local failure = runAll({ block.body })
   failure = runAll(block.hooks.setup, failure)
   for _, child in ipairs(failure and {} or block.children) do
@@ -224,8 +227,10 @@ local function confine(format)
 end
 
 ---@param settings plugrun.spec.Settings
+---@param announcer fun(what: string) hears what is about to run
 ---@return boolean passed
-return function(settings)
+return function(settings, announcer)
+  announce = announcer
   local reporter = reporters[settings.format](settings.colour)
   local results, totals = {}, { passed = 0, failed = 0, skipped = 0 }
   filter = settings.filter and settings.filter:lower()

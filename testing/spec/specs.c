@@ -46,6 +46,15 @@ Error *specs_find(Arena *arena, const Strings *paths, Strings *files) {
     return NULL;
 }
 
+// A C plug may take the process down, so all that is known is said before each test.
+static int announce(lua_State *L) {
+    fflush(stdout);
+    real_host_name_test(luaL_checkstring(L, 1));
+    lua_settop(L, 1);
+    lua_replace(L, lua_upvalueindex(1)); // which keeps the string alive
+    return 0;
+}
+
 static int run_in_lua(lua_State *L) {
     Arena *arena = arena_push(L);
     const SpecRun *run = lua_touserdata(L, 1);
@@ -64,7 +73,9 @@ static int run_in_lua(lua_State *L) {
     value_add_string(settings, "format", run->format);
     value_add(settings, "colour", value_boolean(run->colour));
     values_push(L, settings);
-    lua_call(L, 1, 1);
+    lua_pushnil(L);
+    lua_pushcclosure(L, announce, 1);
+    lua_call(L, 2, 1);
     return 1;
 }
 
@@ -74,6 +85,7 @@ Error *specs_run(const SpecRun *run, bool *passed) {
     lua_pushlightuserdata(L, (void *)run);
     Error *error = bridge_pcall(L, 1);
     *passed = !error && lua_toboolean(L, -1);
+    real_host_name_test(NULL);
     lua_close(L);
     return error;
 }

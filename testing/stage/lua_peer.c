@@ -1,4 +1,5 @@
-// A scripted command's own end of a conversation in JSON lines, for stubs.lua to build agents on.
+// A scripted command's own end of a conversation in JSON lines, for stub_agents.lua to build agents
+// on.
 #include "lua/arguments.h"
 #include "lua/binding.h"
 #include "lua/values.h"

@@ -223,14 +223,6 @@ static int progress(lua_State *L, Ctx *ctx) {
     return 3;
 }
 
-static const char *spec_folder(lua_State *L, Arena *arena) {
-    char here[PATH_MAX];
-    lua_Debug caller;
-    const char *folder =
-        bridge_find_caller(L, "@", &caller) ? path_parent(arena, caller.source + 1) : ".";
-    return path_resolve(arena, getcwd(here, sizeof here) ? here : "/", folder);
-}
-
 // (host, config, plugs by their `use`, store file, Origin)
 int runner_new(lua_State *L) {
     static const Method methods[] = {

@@ -18,10 +18,9 @@ enum { MOST_SPARE_STORES = 256 };
 typedef struct {
     bool is_over;
     Error *error;
-    struct Actor *actor;
 } Launch;
 
-typedef struct Actor {
+typedef struct {
     Loader loader;
     Observer observer;
     Stage *stage;
@@ -76,10 +75,10 @@ static void hear_event(Observer *observer, const Session *session, const Event *
     MemoryHost *memory = actor->stage->host->memory;
     bool begins_run = event->seq && text_equal(event->type, "run.started");
     actor->stage->last_event = host_now(&memory->host);
-    if (begins_run)
+    if (begins_run) {
         end_launch(actor, NULL);
-    if (begins_run)
         memory_host_count_round(memory);
+    }
     memory->news += text_equal(event->type, "wait.started") &&
                     text_equal(value_get_text(event->data, "kind"), "signal");
     if (event->seq)
@@ -88,8 +87,8 @@ static void hear_event(Observer *observer, const Session *session, const Event *
 
 static Error *hear_call(Observer *observer, const Ctx *ctx, const char *call, const char *subject) {
     Actor *actor = actor_of(observer);
-    if (text_index(PLUGRUN_LIST("step", "sleep", "signal"), call) >=
-        0) // also if it is only replayed
+    // Also if it is only replayed.
+    if (text_index(PLUGRUN_LIST("step", "sleep", "signal"), call) >= 0)
         memory_host_count_round(actor->stage->host->memory);
     pass_crash_point(actor->stage);
     return test_host_hear_call(actor->stage->host, ctx, call, subject);
@@ -146,11 +145,11 @@ static void act(void *argument) {
 static Error *launch_actor(Stage *stage, Actor settings) {
     MemoryHost *memory = stage->host->memory;
     Actor *actor = memory_zeroed(sizeof *actor);
-    Launch launch = {.actor = actor};
+    Launch launch = {0};
     *actor = settings;
     actor->loader = (Loader){load, load_adapter};
     actor->observer =
-        (Observer){hear_event, stage->observer.output, .call = hear_call, .mock = ask_mock};
+        (Observer){hear_event, stage->host->observer.output, .call = hear_call, .mock = ask_mock};
     actor->stage = stage;
     actor->launch = &launch;
     actor->runner = stage->runner;
@@ -168,8 +167,8 @@ static Error *launch_actor(Stage *stage, Actor settings) {
         memory->host.ops->wait(&memory->host, NEVER);
     if (launch.is_over)
         return launch.error;
-    launch.actor->launch = NULL;
-    return error_new("EIO", "the runner has been killed");
+    actor->launch = NULL;
+    return test_host_check_alive(stage->host);
 }
 
 Error *stage_start(Stage *stage, const char *id, const RunOptions *options) {
@@ -178,8 +177,7 @@ Error *stage_start(Stage *stage, const char *id, const RunOptions *options) {
 
 Error *stage_continue(Stage *stage, const Session *session, RunKind kind,
                       const RunOptions *options) {
-    if (memory_host_is_dead(stage->host->memory))
-        return error_new("EIO", "the runner has been killed");
+    TRY(test_host_check_alive(stage->host));
     return launch_actor(
         stage,
         (Actor){.key = session->key, .last_run = session->run, .kind = kind, .options = *options});
@@ -204,23 +202,23 @@ static void give_store_back(Store *store) {
 }
 
 static Error *open_own_store(TestHost *host) {
-    host->close_journal = give_store_back;
+    host->release_stage_store = give_store_back;
     if (!spare_stores.count)
-        return sqlite_store_open_for_test(&host->memory->host, NULL, &host->journal);
-    host->journal = spare_stores.items[--spare_stores.count];
-    return sqlite_store_empty(host->journal, &host->memory->host);
+        return sqlite_store_open_for_test(&host->memory->host, NULL, &host->stage_store);
+    host->stage_store = spare_stores.items[--spare_stores.count];
+    return sqlite_store_empty(host->stage_store, &host->memory->host);
 }
 
 static Error *open_store(TestHost *host, const char *file, Store **store) {
     Sessions earlier = {0};
     if (!file) {
-        TRY(host->journal ? NULL : open_own_store(host));
-        *store = host->journal;
+        TRY(host->stage_store ? NULL : open_own_store(host));
+        *store = host->stage_store;
         return NULL;
     }
     TRY(sqlite_store_open_for_test(&host->memory->host, file, store));
     PUSH(&host->arena, &host->stores, *store);
-    TRY((*store)->ops->list(*store, &host->arena, true, &earlier));
+    TRY((*store)->ops->list(*store, &host->arena, LIST_ENDED_TOO, &earlier));
     host->memory->random_state += earlier.count; // or it would draw their tokens again
     return NULL;
 }
@@ -229,7 +227,7 @@ Error *stage_new(TestHost *host, const char *store_file, Stage **made) {
     if (!host->memory)
         return error_new(E_MISUSE, "whole sessions run on a memory host only");
     Stage *stage = *made = NEW(&host->arena, Stage);
-    *stage = (Stage){{launch}, host, test_host_runner(host), host->observer};
+    *stage = (Stage){{launch}, host, test_host_runner(host)};
     stage->runner.launcher = &stage->launcher;
     stage->runner.program = "/usr/bin/plugrun";
     stage->runner.detached = true;

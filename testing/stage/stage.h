@@ -18,8 +18,7 @@ typedef struct {
 typedef struct Stage {
     Launcher launcher;
     TestHost *host;
-    Runner runner; // the operator's
-    Observer observer;
+    Runner runner;         // the operator's
     LIST(GivenPlug) plugs; // the rest are loaded anew for each run, as by a new process
     Origin origin;
     LIST(int) actors;

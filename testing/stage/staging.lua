@@ -6,14 +6,13 @@ local staging = {}
 
 ---@param given table
 ---@return table
-function staging.copyOf(given)
+local function copyOf(given)
   local copy = {}
   for key, value in pairs(given) do
     copy[key] = value
   end
   return copy
 end
-local copyOf = staging.copyOf
 
 ---@param chain table
 ---@param name string which a second runner gives it too

@@ -1,6 +1,7 @@
 """`plugrun test` and `plugrun new`, and the project's own specs under both runners."""
 
 import json
+import signal
 import xml.etree.ElementTree as ElementTree
 
 from harness import BUILD, REPO, Case, use
@@ -132,3 +133,18 @@ class New(Case):
         self.assertEqual(mine.read_text(), "mine")
         for name in ("a b", "x.lua", "plugrun", "table"):
             self.refused("new", name, says="name", status=2)
+
+
+class Crashing(Case):
+    def test_a_c_plug_that_crashes_has_its_test_named_after_the_earlier_results(self):
+        spec = f"""
+            local testing = require("plugrun.testing")
+            it("fails", function() error("no") end)
+            it("aborts", function()
+              local plug = testing.loadPlug("{self.fixture("probe")}")
+              testing.createPlugHarness(plug, {{ inputs = {{ act = "crash" }} }}).session()
+            end)"""
+        self.write("a_spec.lua", spec)
+        result = self.plugrun("test", status=-signal.SIGABRT)
+        self.assertIn("FAILED fails", result.stdout)
+        self.assertIn('a_spec.lua: the test "aborts" crashed with SIGABRT', result.stderr)

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import time
 
 from harness import Case, only_on_sqlite, use
 
@@ -191,3 +192,50 @@ class Store(Case):
             result.stdout.split("\n"), ["big: 125", "10000", "refused: 125", "precious", "kept", ""]
         )
         self.assertIn("store.db: the disk is full", result.stderr)
+
+
+class Slips(Case):
+    def test_each_gets_advice(self):
+        self.config()
+        for words, advice in (
+            ("ls", "try `plugrun list`"),
+            ("merge s", "git merge plugrun/ID"),
+            ("logs -f s", 'did you mean "--follow"?'),
+            ("exec s git status -s", "goes after --"),
+        ):
+            self.refused(*words.split(), says=advice, status=None)
+        self.refused("start", "--", "echo hi; ls", says="use sh -c", status=127)
+        self.config({"use": "ports", "names": []})
+        self.refused("start", says="a plug's inputs go in `with`")
+        self.config(use("service", command=["a"], ready={"port": "$WEB"}))
+        self.refused("start", says="{{ ports.web }}")
+        self.config(use("service", command=["ls", "$WEB"], ready={"log": "never"}))
+        self.refused("start", says="no shell expands $WEB")
+
+    def test_a_failed_agent_a_changed_config_and_the_project_show(self):
+        self.config()
+        self.plugrun("start", "s", "--", "sh", "-c", "exit 3", status=3)
+        self.assertRegex(
+            self.plugrun("list", "--all").stdout, rf"PROJECT\ns +paused \(exited 3\) .*project\n"
+        )
+        self.assertNotIn("has changed", self.plugrun("resume", "s", "--", "true").stderr)
+        os.utime(self.project / "plugrun.lua", (time.time() + 1,) * 2)
+        self.assertIn("has changed", self.plugrun("resume", "s", "--", "true").stderr)
+
+    def test_exec_leaves_the_agent_s_prompt_and_report_alone(self):
+        gate = self.plug("gate", "assert(fs.exists('open')); next()")
+        agent = {"command": ["sh", "-c", "echo did $PLUGRUN_PROMPT"], "terminal": False}
+        self.config(use(gate), agent=agent)
+        self.plugrun("start", "s", "--keep", "--prompt", "it", status=125)
+        self.plugrun("exec", "s", "--", "true")
+        self.write("open", "")
+        self.plugrun("resume", "s", "--detach")
+        for _ in range(2):
+            self.assertIn("did it", self.plugrun("wait", "s").stdout)
+            self.plugrun("exec", "s", "--", "true")
+
+    def test_gc_names_a_damaged_job(self):
+        self.plugrun("list")
+        (self.home / "jobs").mkdir()
+        (self.home / "jobs/x").write_text("{")
+        self.refused("gc", says="jobs/x is damaged")

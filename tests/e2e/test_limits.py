@@ -108,6 +108,16 @@ class Config(Capped):
             self.plugrun("resume", "s", "--rm")
             self.assertEqual(self.trace(), [str(inside)] * 2)
             self.refused("start", "--inputs", "past.json", says=says)
+            self.refused("start", "--set", f"p.v={past}", says=["--set: p.v", says])
+        for deeper in (f"p.v={nested(200)}", f"p{'.v' * 105}=1"):
+            self.refused("start", "--set", deeper, says="100 deep")
+
+    def test_standard_input_and_a_command_s_prompt(self):
+        self.config()
+        prompted = ("start", "--prompt", "-", "--", "sh", "-c", "echo ${#PLUGRUN_PROMPT}")
+        self.assertEqual(self.plugrun(*prompted, input="x" * 131056).stdout, "131056\n")
+        self.refused(*prompted, input="x" * 131057, says="128 KiB for a prompt")
+        self.refused("signal", "s", "go", "-", input=f'"{as_json(2 * MIB)}"', says="over 1 MiB")
 
     def test_a_secret(self):
         sources = ({"env": "KEY"}, {"file": "key"}, {"command": ["cat", "key"]})
@@ -147,6 +157,15 @@ class Plugs(Capped):
         self.passes("start", "s")
         self.passes("resume", "s")
         self.assertEqual(self.show("s")["outputs"], {"p": {"x" * 64: 1}})
+
+    def test_a_table_that_repeats_a_string(self):
+        self.chain(
+            """
+            local all, one = {}, x(MiB)
+            for n = 1, 1000 do all[n] = one end
+            refused('64 MiB of text', ctx.state.set, 'k', all)"""
+        )
+        self.passes("start")
 
     def test_an_output(self):
         self.chain(
@@ -195,7 +214,7 @@ class Plugs(Capped):
         self.passes("start", "s")
         whole, cut = self.all_of("s", "log", "message")
         self.assertSame(whole, "x" * (64 * KIB - 1) + "y")
-        self.assertSame(cut.rstrip("…"), "x" * (64 * KIB))
+        self.assertSame(cut, "x" * (64 * KIB) + "…")
 
     def test_a_command_s_output(self):
         self.memory = 640 * MIB
@@ -429,13 +448,22 @@ class Agents(Capped):
         for type, field in (("tool.started", "input"), ("tool.finished", "output")):
             self.assertEqual(self.all_of("s", type, field), [most, most + "…", most[1:] + "…"])
 
+    def test_a_command_s_report(self):
+        self.config(
+            use(self.plug("p", "next(); ctx.report.addFact('a', 1)")), agent={"terminal": False}
+        )
+        for size in (MIB, MIB + 1):
+            escapes = f"head -c {size} /dev/zero | tr '\\0' '\\33'"
+            self.plugrun("start", f"s{size}", "--detach", "--", "sh", "-c", escapes)
+            self.assertSame(self.json("wait", f"s{size}")["report"]["text"], "\33" * MIB)
+
     def test_terminals(self):
         self.plugrun("start", "s", "--detach", "--", "sh", "-c", "echo begun; exec cat")
         *attached, extra = [Terminal(self) for _ in range(17)]
         for terminal in attached:
             terminal.type("plugrun attach s\n")
             terminal.expect("begun")
-        self.assertNotIn("begun", extra.command("plugrun attach s"))
+        self.assertIn("it has 16 already", extra.command("plugrun attach s"))
         attached[-1].type("to all\n")
         for terminal in attached:
             terminal.expect("to all")

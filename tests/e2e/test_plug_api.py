@@ -1,5 +1,6 @@
 """What a plug can do with its ctx."""
 
+import hashlib
 import json
 
 from harness import Case, use
@@ -209,6 +210,22 @@ class Api(Case):
         self.assertIn("the token is ***", result.stderr)
         self.assertEqual(self.trace(), ["probe SECRET_REFUSED", "probe saw 4", "probe deferred"])
         self.assertRegex(self.show("s")["outputs"]["probe"]["name"], "^s_probe_[0-9a-f]{12}$")
+
+    def test_a_c_plug_has_values_and_is_told_of_a_misspelt_input(self):
+        self.config(use(self.fixture("probe"), act="values"))
+        self.refused("start", "s", "--keep", says='no input "tokn"; did you mean "token"?')
+        digest = hashlib.sha256(b"abc").hexdigest()
+        self.assertEqual(self.trace(), [f'probe ["infrastructure",true,null,"object","{digest}"]'])
+
+    def test_a_handler_leaves_a_lock_with_the_inner_plug_that_holds_it(self):
+        outer = "ctx.on('agent.started', function() ctx.host.lock.with('x', os.time); trace() end); next()"
+        inner = "ctx.host.lock.acquire('x', { timeout = '50ms' }); next()"
+        self.config(use(self.plug("outer", outer)), use(self.plug("inner", inner)))
+        runner = self.running("start", "a")
+        self.wait_for(self.trace)
+        self.refused("start", "b", says="lock x")
+        self.plugrun("stop", "a")
+        self.finish(runner, None)
 
 
 class Lifetimes(Case):

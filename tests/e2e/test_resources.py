@@ -160,8 +160,19 @@ class Service(Case):
         os.kill(first, signal.SIGKILL)
         self.wait_for(lambda: self.plugrun("logs", "s", "site").stdout.count("Serving HTTP") == 2)
         self.assertIn("plugrun.lua", get(self.port()))
+        self.assertRegex(self.plugrun("show", "s").stdout, r"\nsite +site +running\n")
         self.plugrun("teardown", "s")
         self.assertEqual(self.alive("python3 -u"), [])
+
+    def test_one_that_fills_its_pipe_is_restarted_with_its_input(self):
+        flood = "cat >> got; dd if=/dev/zero bs=65536 count=$0 status=none"
+        spawn = f"""for n = 1, 6 do ctx.host.process.spawn({{ 'sh', '-c', '{flood}', n }},
+            {{ name = 'p' .. n, input = 'x', lifetime = 'session', restart = 'always' }}) end"""
+        self.config(use(self.plug("floods", f"{spawn} next()")))
+        self.plugrun("start", "s")
+        got = self.project / "got"
+        self.wait_for(lambda: got.exists() and len(got.read_text()) >= 24)
+        self.plugrun("teardown", "s")
 
     def test_one_that_ends_during_the_run_is_reported(self):
         self.serve(command=["sh", "-c", "until [ -e go ]; do sleep 0.01; done; echo oops; exit 4"])

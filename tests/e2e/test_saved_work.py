@@ -188,6 +188,19 @@ class Branches(GitCase):
         )
         self.assert_nothing_left("main plugrun/s")
 
+    def test_it_goes_once_a_later_session_of_that_id_sees_it_merged(self):
+        self.agent(self.COMMITS, "start", "s", "--rm")
+        self.agent("true")
+        self.shell("git merge -q plugrun/s")
+        self.assertEqual(self.json("list")[0]["changes"], "merged")
+        self.assertNotIn("brings it back", self.plugrun("teardown", "s").stderr)
+        self.assert_nothing_left()
+
+    def test_fresh_says_where_its_commits_are(self):
+        self.agent(self.COMMITS, "start", "s", "--rm")
+        told = self.agent("true", "start", "s", "--fresh").stderr
+        self.assertIn("plugrun/s begins anew; its commits stay under refs/plugrun/s/1", told)
+
     def test_a_merged_or_squashed_one_goes_and_does_not_come_back(self):
         for merge in (
             "git merge -q plugrun/s",
@@ -218,6 +231,11 @@ class Elsewhere(GitCase):
         self.shell("git commit -qam mine", cwd=self.checkouts / "s/build/feature")
         self.plugrun("teardown", "s")
         self.assert_nothing_left("feature main")
+
+    def test_the_same_under_a_root_that_is_a_symlink(self):
+        self.shell("mkdir ../project.worktrees; ln -s project.worktrees ../link")
+        self.worktree(root=self.top / "link")
+        self.test_a_worktree_in_an_ignored_folder_goes_only_once_it_is_clean()
 
     def test_a_checkout_that_was_moved_is_left_whole(self):
         self.agent("echo mine > a; git add a")
@@ -251,3 +269,12 @@ class Copies(GitCase):
                 self.agent("cat .env*; [ ! -e build ]", "start", "s", "--rm").stdout, "A=3\nB=2\n"
             )
         self.assertEqual(self.agent("cat .env.local", "start", "s", "--fresh").stdout, "B=1\n")
+
+    def test_it_is_kept_again_when_the_project_no_longer_has_its_original(self):
+        self.shell("echo 1 > .env; mkdir build; echo 1 > build/a")
+        self.worktree(copy=[".env", "build"])
+        self.agent("echo 2 | tee -a .env build/a; touch build/made")
+        self.shell("rm -r .env build")
+        self.plugrun("teardown", "s")
+        self.agent("echo 3 | tee -a .env build/a", "start", "s", "--rm")
+        self.assertEqual(self.agent("cat .env build/a; ls build").stdout, "1\n2\n3\n" * 2 + "a\n")

@@ -73,7 +73,7 @@ class Requests(Served):
             connection.sendall(f"GET /health HTTP/1.1\r\n{HEADERS}\r\n".encode())
             return self.answer(connection)[0] == 200
 
-        held = [connect() for _ in range(599)]
+        held = [connect() for _ in range(600)]
         self.assertTrue(is_served(held[-1]))
         time.sleep(0.01)  # the server tells idleness apart by the millisecond
         self.assertTrue(all(map(is_served, held[:-1])))
@@ -139,7 +139,7 @@ class Sessions(Served):
     def test_a_stream_begins_with_the_last_of_the_output(self):
         self.config()
         self.serve()
-        for size in (256 * KIB, 256 * KIB + 1):
+        for size in (256 * KIB, 256 * KIB + 1, 16 * MIB + 100_000):
             self.plugrun("start", f"s{size}", "--rm", "--", "printf", f"%{size}s", "end")
             (output,) = [each for each in self.stream(f"s{size}", "?output=true") if "cut" in each]
             self.assertSame(output["text"], "end".rjust(256 * KIB))

@@ -92,6 +92,21 @@ catches("a random name", "it leaks /data/%x+", function(faulty)
   end)
 end)
 
+catches("one folder for all sessions", "it removes /data/all.*another session", function(faulty)
+  return plug(function(ctx, fs, folder)
+    makeFolder(ctx, fs, faulty and "/data/all" or folder)
+  end, function(ctx, fs, folder)
+    removeFolder(ctx, fs, faulty and "/data/all" or folder)
+  end)
+end)
+
+catches("a leak in a folder that it keeps", "it leaks /data/test", function(faulty)
+  return plug(function(_, fs, file)
+    fs.mkdir("/data", { recursive = true })
+    fs.writeFile(file, "")
+  end, faulty and function() end or removeFolder)
+end, { keeps = { "/data/." } })
+
 catches("a teardown that is not repeatable", "cannot be repeated.*No such file", function(faulty)
   return plug(makeFolder, function(_, fs, folder)
     fs.rm(folder, { recursive = true, force = not faulty })
@@ -151,14 +166,14 @@ end, {
   end,
 })
 
-catches("a clean-up that hides behind defer", "it leaks /tmp/lease", function(faulty)
+catches("a clean-up that hides behind defer", "it leaks /tmp/test", function(faulty)
   return plug(function(ctx, fs)
     ctx.defer(function()
-      fs.rm("/tmp/lease", EVERYTHING)
+      fs.rm("/tmp/" .. ctx.session.id, EVERYTHING)
     end)
-    fs.writeFile("/tmp/lease", "")
-  end, function(_, fs)
-    fs.rm(faulty and "/tmp/nothing" or "/tmp/lease", EVERYTHING)
+    fs.writeFile("/tmp/" .. ctx.session.id, "")
+  end, function(ctx, fs)
+    fs.rm("/tmp/" .. (faulty and "nothing" or ctx.session.id), EVERYTHING)
   end)
 end)
 
@@ -228,14 +243,15 @@ catches(
   end
 )
 
-catches("a script that is trusted once it exists", "/tmp/test.sh unfinished", function(faulty)
-  return plug(function(_, fs)
-    if not (faulty and fs.exists("/tmp/test.sh")) then
-      fs.writeFile("/tmp/test.sh", "#!/bin/sh")
-      fs.chmod("/tmp/test.sh", "755")
+catches("a script that is trusted once it exists", "/tmp/test unfinished", function(faulty)
+  return plug(function(ctx, fs)
+    local script = "/tmp/" .. ctx.session.id
+    if not (faulty and fs.exists(script)) then
+      fs.writeFile(script, "#!/bin/sh")
+      fs.chmod(script, "755")
     end
-  end, function(_, fs)
-    fs.rm("/tmp/test.sh", EVERYTHING)
+  end, function(ctx, fs)
+    fs.rm("/tmp/" .. ctx.session.id, EVERYTHING)
   end)
 end)
 

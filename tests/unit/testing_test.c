@@ -65,7 +65,7 @@ static void a_test_can_script_look_from_the_centre_and_inject_faults(void **stat
                    "it said hello");
     assert_ok(plugrun_host_fail(host, (plugrun_fault){.call = "state.set"}));
     assert_refused(plugrun_harness_session(harness, NULL), "the test made this fail");
-    assert_int_equal(plugrun_count(plugrun_host_calls(host)), 3);
+    assert_int_equal(plugrun_count(plugrun_host_calls(plugrun_harness_host(harness))), 3);
     plugrun_host_free(host);
     plugrun_harness_free(harness);
 }
