@@ -44,9 +44,18 @@ static size_t character_size(Bytes bytes, size_t at) {
     return point < smallest[size] || point > 0x10ffff || surrogate ? 0 : size;
 }
 
+// Whether each of eight bytes is from 1 to 127: a NUL borrows, and so gets its high bit too.
+static bool is_plain_word(const char *bytes) {
+    uint64_t word;
+    memcpy(&word, bytes, sizeof word);
+    return !((word | (word - 0x0101010101010101)) & 0x8080808080808080);
+}
+
 static size_t valid_until(Bytes bytes, size_t at) {
-    for (size_t size; at < bytes.size && (size = character_size(bytes, at));)
-        at += size;
+    for (size_t size = 1; at < bytes.size && size; at += size)
+        size = bytes.size - at >= sizeof(uint64_t) && is_plain_word(bytes.data + at)
+                   ? sizeof(uint64_t)
+                   : character_size(bytes, at);
     return at;
 }
 

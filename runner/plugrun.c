@@ -108,6 +108,15 @@ plugrun_error *plugrun_json_decode(plugrun_ctx *ctx, const char *text,
     return json_parse(&ctx->results, bytes_of(text), value);
 }
 
+Error *plugrun_scoped(plugrun_ctx *ctx, plugrun_callback *callback, void *argument) {
+    Arena outside = ctx->results;
+    ctx->results = (Arena){0};
+    Error *error = callback(ctx, argument);
+    arena_free(&ctx->results);
+    ctx->results = outside;
+    return error;
+}
+
 void *plugrun_allocate(plugrun_ctx *ctx, size_t size) {
     return arena_zeroed(&ctx->results, size);
 }

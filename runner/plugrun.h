@@ -186,6 +186,11 @@ PLUGRUN_CHECKED plugrun_error *plugrun_pause(plugrun_ctx *ctx, plugrun_pause_inf
 typedef plugrun_error *plugrun_callback(plugrun_ctx *ctx, void *argument);
 void plugrun_defer(plugrun_ctx *ctx, plugrun_callback *callback, void *argument);
 
+// For a hook that makes very many calls: all that plugrun gives `callback` is freed when it
+// returns. So it must not add to an array or an object from outside.
+PLUGRUN_CHECKED plugrun_error *plugrun_scoped(plugrun_ctx *ctx, plugrun_callback *callback,
+                                              void *argument);
+
 // Handlers run one at a time, at the centre of the chain. The type "*" matches every event.
 typedef plugrun_error *plugrun_handler(plugrun_ctx *ctx, const plugrun_value *event,
                                        void *argument);

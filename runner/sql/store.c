@@ -229,9 +229,10 @@ static Error *code(Store *store, Arena *arena, const char *hash, Bytes *bytes) {
 }
 
 static Error *delete_sessions(Store *store, void *sessions) {
-    static const char *const steps[] = {"forget_session", "forget_events", "forget_records"};
+    const char *const steps[] = {"forget_session", "forget_events", "forget_records",
+                                 ((SqlStore *)store)->forgets_too, NULL};
     EACH (session, (const Sessions *)sessions)
-        for (size_t i = 0; i < COUNT(steps); i++)
+        for (size_t i = 0; steps[i]; i++)
             TRY(ask(store, (Query){steps[i], CELLS(cell_number(session->key))}));
     return ask(store, (Query){"forget_code"});
 }

@@ -40,6 +40,7 @@ typedef struct {
     Host *host;
     const char *lock_path;
     Error *(*query)(Store *, Query query);
+    const char *forgets_too; // a further query for each session that is forgotten, or NULL
 } SqlStore;
 
 // Those that need no more than `query` and `transact`. A new store's `ops` begin as these.

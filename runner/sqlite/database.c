@@ -290,8 +290,8 @@ Error *database_keep_open(Database *database) {
 
 Error *database_empty(Database *database, Host *host) {
     database->host = host;
-    static const char *const queries[] = {"no_sessions", "no_keys", "no_events", "no_records",
-                                          "no_code"};
+    static const char *const queries[] = {"no_sessions", "no_keys",  "no_events",
+                                          "no_records",  "no_large", "no_code"};
     for (size_t i = 0; i < COUNT(queries); i++)
         TRY(database_query(database, (Query){queries[i]}));
     return NULL;

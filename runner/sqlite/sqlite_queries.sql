@@ -36,18 +36,28 @@ SELECT * FROM sessions WHERE key < ?2 AND +ended = 1 AND project = ?1 ORDER BY k
 -- name: insert_event
 INSERT INTO events VALUES (?1, ?2, ?3, ?4, ?5, ?6);
 -- name: events
-SELECT seq, time, run, type, data FROM events WHERE session = ?1 AND seq > ?2
-ORDER BY seq LIMIT ?3;
+SELECT seq, time, run, type,
+  coalesce(data, (SELECT value FROM large WHERE session = ?1 AND kind = '' AND name = +seq))
+FROM events WHERE session = ?1 AND seq > ?2 ORDER BY seq LIMIT ?3;
 -- name: put_record
 INSERT OR REPLACE INTO records VALUES (?1, ?2, ?3, ?4);
 -- name: delete_record
 DELETE FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
+-- name: put_large
+INSERT OR REPLACE INTO large VALUES (?1, ?2, ?3, ?4);
+-- name: delete_large
+DELETE FROM large WHERE session = ?1 AND kind = ?2 AND name = ?3;
 -- name: record
-SELECT value FROM records WHERE session = ?1 AND kind = ?2 AND name = ?3;
+SELECT coalesce(value, (SELECT value FROM large WHERE session = ?1 AND kind = ?2 AND name = r.name))
+FROM records r WHERE session = ?1 AND kind = ?2 AND name = ?3;
 -- name: records
-SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 ORDER BY name;
+SELECT name,
+  coalesce(value, (SELECT value FROM large WHERE session = ?1 AND kind = ?2 AND name = r.name))
+FROM records r WHERE session = ?1 AND kind = ?2 ORDER BY name;
 -- name: first_record
-SELECT name, value FROM records WHERE session = ?1 AND kind = ?2 AND name >= ?3 AND name < ?3 || '~'
+SELECT name,
+  coalesce(value, (SELECT value FROM large WHERE session = ?1 AND kind = ?2 AND name = r.name))
+FROM records r WHERE session = ?1 AND kind = ?2 AND name >= ?3 AND name < ?3 || '~'
 ORDER BY name LIMIT 1;
 -- name: last_event
 SELECT seq, time FROM events WHERE session = ?1 ORDER BY seq DESC LIMIT 1;
@@ -63,6 +73,8 @@ DELETE FROM sessions WHERE key = ?1;
 DELETE FROM events WHERE session = ?1;
 -- name: forget_records
 DELETE FROM records WHERE session = ?1;
+-- name: forget_large
+DELETE FROM large WHERE session = ?1;
 -- name: forget_code
 DELETE FROM code WHERE hash NOT IN (SELECT code FROM sessions WHERE ended = 0);
 -- name: no_sessions
@@ -71,6 +83,8 @@ DELETE FROM sessions;
 DELETE FROM events;
 -- name: no_records
 DELETE FROM records;
+-- name: no_large
+DELETE FROM large;
 -- name: no_code
 DELETE FROM code;
 -- name: no_keys

@@ -28,4 +28,11 @@ CREATE TABLE records (
   PRIMARY KEY (session, kind, name)
 ) STRICT, WITHOUT ROWID;
 
+-- SQLite reads the whole of each row above that a search passes, whoever's it is. So a large value
+-- is NULL there, and stands here; an event's has the kind '', and its seq as the name.
+CREATE TABLE large (
+  session INTEGER, kind TEXT, name TEXT, value TEXT,
+  PRIMARY KEY (session, kind, name)
+) STRICT;
+
 CREATE TABLE code (hash TEXT PRIMARY KEY, bytes BLOB) STRICT;

@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { LARGE_VALUE = 8 << 10 }; // see the table `large`
+
 typedef struct {
     SqlStore sql;
     Database database;
@@ -87,20 +89,36 @@ static Error *update_row(Store *store, Writing *writing) {
                                            : NULL;
 }
 
+static bool is_large(Cell value) {
+    return value.bytes.size >= LARGE_VALUE;
+}
+
+static Error *write_event(Store *store, Writing *writing, Event *event) {
+    SCOPED_ARENA(scratch);
+    Cell key = cell_number(writing->key), seq = cell_number(event->seq = ++writing->seq),
+         data = cell_text(json_print(&scratch, event->data));
+    if (is_large(data))
+        TRY(query(store, (Query){"put_large", CELLS(key, cell_text(""), seq, data)}));
+    return query(store, (Query){"insert_event",
+                                CELLS(key, seq, cell_number(event->time), cell_number(event->run),
+                                      cell_text(event->type), is_large(data) ? (Cell){0} : data)});
+}
+
 static Error *write_record(Store *store, const Writing *writing, const Record *record) {
     SCOPED_ARENA(scratch);
     Cell key = cell_number(record->is_shared ? SHARED_RECORDS : writing->key),
          kind = cell_text(record->kind),
-         name = cell_text(record_full_name(&scratch, record, writing->seq));
+         name = cell_text(record_full_name(&scratch, record, writing->seq)),
+         value = cell_text(record->value ? json_print(&scratch, record->value) : NULL);
+    TRY(query(store, is_large(value) ? (Query){"put_large", CELLS(key, kind, name, value)}
+                                     : (Query){"delete_large", CELLS(key, kind, name)}));
     if (!record->value)
         return query(store, (Query){"delete_record", CELLS(key, kind, name)});
-    return query(store,
-                 (Query){"put_record",
-                         CELLS(key, kind, name, cell_text(json_print(&scratch, record->value)))});
+    return query(
+        store, (Query){"put_record", CELLS(key, kind, name, is_large(value) ? (Cell){0} : value)});
 }
 
 static Error *write_changes(Store *store, void *context) {
-    SCOPED_ARENA(scratch);
     Writing *writing = context;
     Changes *changes = writing->changes;
     writing->seq = 0;
@@ -109,12 +127,7 @@ static Error *write_changes(Store *store, void *context) {
         TRY(query(store, (Query){"put_code", CELLS(cell_text(writing->session->code),
                                                    cell_bytes(changes->code))}));
     EACH (event, &changes->events)
-        TRY(query(
-            store,
-            (Query){"insert_event",
-                    CELLS(cell_number(writing->key), cell_number(event->seq = ++writing->seq),
-                          cell_number(event->time), cell_number(event->run), cell_text(event->type),
-                          cell_text(json_print(&scratch, event->data)))}));
+        TRY(write_event(store, writing, event));
     EACH (record, &changes->records)
         TRY(write_record(store, writing, record));
     return NULL;
@@ -148,6 +161,7 @@ static Error *open_store(Host *host, Host *disk, const char *path, Store **store
     SqliteStore *sqlite = memory_zeroed(sizeof *sqlite);
     StoreOps *ops = &sqlite->sql.ops;
     sql_store_init(&sqlite->sql, host, query);
+    sqlite->sql.forgets_too = "forget_large";
     ops->write = write_store;
     ops->transact = transact;
     ops->sync = sync_store;

@@ -73,8 +73,6 @@ static plugrun_error *on_session(plugrun_ctx *ctx) {
          must(plugrun_fs_readlink(ctx, "link", &name)), must(plugrun_fs_rm(ctx, "link", NULL)));
     TIME("fs.chmod, fs.sync", must(plugrun_fs_chmod(ctx, "file", 0644)), must(plugrun_fs_sync(ctx, "file")));
     TIME("process.find", must(plugrun_process_find(ctx, "none", &process)));
-    TIME("net.isFree, net.canConnect", must(plugrun_net_is_free(ctx, port, &yes)),
-         must(plugrun_net_can_connect(ctx, port, "127.0.0.1", &yes)));
     TIME("http.request, in and out", must(plugrun_http_request(ctx, "POST", url, &(plugrun_request){.body = text}, &response)));
     TIME("clock, env, random", plugrun_clock_now(ctx), plugrun_env_get(ctx, "URL"),
          plugrun_random_bytes(ctx, noise, sizeof noise));
@@ -91,6 +89,8 @@ static plugrun_error *on_session(plugrun_ctx *ctx) {
     TIME("offLimits", must(plugrun_off_limits(ctx, &value)));
     TIME("holdsSecret", plugrun_holds_secret(ctx, string));
     TIME("usage, report.get", must(plugrun_usage(ctx, &value)), must(plugrun_report_get(ctx, &value)));
+    TIME("net.isFree, net.canConnect", must(plugrun_net_is_free(ctx, port, &yes)),
+         must(plugrun_net_can_connect(ctx, port, "127.0.0.1", &yes)));
     return plugrun_next(ctx);
 }
 // clang-format on

@@ -99,13 +99,6 @@ local function callsOf(ctx, text)
       end,
     },
     {
-      "net.isFree, net.canConnect",
-      function()
-        host.net.isFree(port)
-        host.net.canConnect(port, "127.0.0.1")
-      end,
-    },
-    {
       "http.request, in and out",
       function()
         host.http.request("POST", url, { body = text })
@@ -195,6 +188,14 @@ local function callsOf(ctx, text)
       function()
         ctx.usage()
         ctx.report.get()
+      end,
+    },
+    -- This one is last, since it floods the server.
+    {
+      "net.isFree, net.canConnect",
+      function()
+        host.net.isFree(port)
+        host.net.canConnect(port, "127.0.0.1")
       end,
     },
   }

@@ -239,3 +239,32 @@ class Slips(Case):
         (self.home / "jobs").mkdir()
         (self.home / "jobs/x").write_text("{")
         self.refused("gc", says="jobs/x is damaged")
+
+
+@only_on_sqlite
+class LargeValues(Case):
+    def setUp(self):
+        super().setUp()
+        body = """
+            for n = 1, 20 do ctx.state.set('k' .. n, ('x'):rep(200000)); ctx.log.debug(('y'):rep(60000)) end
+            ctx.state.set('k1', 'small'); ctx.state.delete('k2')
+            assert(ctx.state.get('k1') == 'small' and not ctx.state.get('k2'))
+            assert(#ctx.state.get('k3') == 200000)
+            next()"""
+        self.config(use(self.plug("p", body)))
+        self.plugrun("start", "large")
+
+    def test_other_sessions_do_not_read_them(self):
+        self.config(use("dir", root=self.root))
+        self.plugrun("start", "checkpointing", "--rm")
+        tracing = ("-e", "trace=pread64", "plugrun", "start", "--rm")
+        calls = self.plugrun(*tracing, program="strace", env={"ASAN_OPTIONS": "detect_leaks=0"})
+        self.assertLess(calls.stderr.count("pread64("), 400)
+
+    def test_they_go_when_they_are_replaced_or_forgotten(self):
+        self.assertEqual(self.sql("SELECT count(*) FROM large"), ["38"])
+        messages = [event["message"] for event in self.events("large") if event["type"] == "log"]
+        self.assertEqual(messages, ["y" * 60000] * 20)
+        self.plugrun("teardown", "large")
+        self.plugrun("gc", "--forget", "0s")
+        self.assertEqual(self.sql("SELECT count(*) FROM large"), ["0"])

@@ -167,6 +167,11 @@ class Plugs(Capped):
         )
         self.passes("start")
 
+    def test_a_loop_in_c_that_has_a_scope(self):
+        self.config(use(self.fixture("probe"), act="loop"))
+        self.plugrun("start")
+        self.assertEqual(self.trace(), ["probe in", "probe out"])
+
     def test_an_output(self):
         self.chain(
             "ctx.setOutput('o', asJson(64 * KiB))\n"

@@ -3,8 +3,8 @@
 --
 
 
--- Dumped from database version 15.20 (Debian 15.20-0+deb12u1)
--- Dumped by pg_dump version 15.20 (Debian 15.20-0+deb12u1)
+-- Dumped from database version 15.18 (Debian 15.18-0+deb12u1)
+-- Dumped by pg_dump version 15.18 (Debian 15.18-0+deb12u1)
 
 SET statement_timeout = 0;
 SET lock_timeout = 0;
@@ -248,7 +248,7 @@ ALTER TABLE plugrun.sessions ALTER COLUMN key ADD GENERATED ALWAYS AS IDENTITY (
 --
 
 COPY plugrun.code (hash, bytes) FROM stdin;
-c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	\\x2f746d702f706c756772756e2d73746f7265642f70726f6a6563742f65766572797468696e672e6c756100373833006c6f63616c20706c756772756e203d20726571756972652822706c756772756e22290a6c6f63616c2073203d20706c756772756e2e736368656d610a0a72657475726e20706c756772756e2e646566696e65506c7567287b0a20206e616d65203d202265766572797468696e67222c0a2020696e70757473203d20732e6f626a656374287b0a202020207061726b73203d20732e626f6f6c65616e287b2064656661756c74203d2066616c7365207d292c0a2020202064656c656761746573203d20732e626f6f6c65616e287b2064656661756c74203d2066616c7365207d292c0a20207d292c0a20206f6e53657373696f6e203d2066756e6374696f6e286374782c206e657874290a202020206374782e7365744f7574707574280a202020202020226669727374222c0a2020202020206374782e7374657028226669727374222c2066756e6374696f6e28290a202020202020202072657475726e206374782e72756e2e6e756d6265720a202020202020656e64290a20202020290a202020206374782e73746174652e736574282272756e73222c20286374782e73746174652e676574282272756e732229206f72203029202b2031290a202020206374782e7365744f7574707574282272756e73222c206374782e73746174652e676574282272756e732229290a202020206966206374782e696e707574732e7061726b73207468656e0a2020202020206374782e61776169745369676e616c2822676f222c207b207061726b203d2074727565207d290a2020202020206374782e7365744f757470757428226b657074222c206374782e61776169745369676e616c28226f746865722229290a20202020656e640a202020206966206374782e696e707574732e64656c65676174657320616e64206e6f74206374782e73657373696f6e2e706172656e74207468656e0a2020202020206374782e6368696c6472656e2e737461727428226b6964222c207b7d290a2020202020206374782e6368696c6472656e2e7761697428226b696422290a20202020656e640a202020206e65787428290a2020656e642c0a7d290a00
+301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	\\x2f746d702f706c756772756e2d73746f7265642f70726f6a6563742f65766572797468696e672e6c756100393337006c6f63616c20706c756772756e203d20726571756972652822706c756772756e22290a6c6f63616c2073203d20706c756772756e2e736368656d610a0a72657475726e20706c756772756e2e646566696e65506c7567287b0a20206e616d65203d202265766572797468696e67222c0a2020696e70757473203d20732e6f626a656374287b0a202020207061726b73203d20732e626f6f6c65616e287b2064656661756c74203d2066616c7365207d292c0a2020202064656c656761746573203d20732e626f6f6c65616e287b2064656661756c74203d2066616c7365207d292c0a20207d292c0a20206f6e53657373696f6e203d2066756e6374696f6e286374782c206e657874290a202020206374782e7365744f7574707574280a202020202020226669727374222c0a2020202020206374782e7374657028226669727374222c2066756e6374696f6e28290a202020202020202072657475726e206374782e72756e2e6e756d6265720a202020202020656e64290a20202020290a202020206374782e73746174652e736574282272756e73222c20286374782e73746174652e676574282272756e732229206f72203029202b2031290a202020206374782e7365744f7574707574282272756e73222c206374782e73746174652e676574282272756e732229290a202020206966206374782e696e707574732e7061726b73207468656e0a2020202020206c6f63616c206c61726765203d2028226c617267652022293a7265702831343030290a202020202020617373657274286c61726765203d3d206374782e7374657028226c61726765222c2066756e6374696f6e28290a20202020202020206374782e6c6f672e6465627567286c61726765290a202020202020202072657475726e206c617267650a202020202020656e6429290a2020202020206374782e61776169745369676e616c2822676f222c207b207061726b203d2074727565207d290a2020202020206374782e7365744f757470757428226b657074222c206374782e61776169745369676e616c28226f746865722229290a20202020656e640a202020206966206374782e696e707574732e64656c65676174657320616e64206e6f74206374782e73657373696f6e2e706172656e74207468656e0a2020202020206374782e6368696c6472656e2e737461727428226b6964222c207b7d290a2020202020206374782e6368696c6472656e2e7761697428226b696422290a20202020656e640a202020206e65787428290a2020656e642c0a7d290a00
 \.
 
 
@@ -257,166 +257,169 @@ c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	\\x2f746d702f70
 --
 
 COPY plugrun.events (session, seq, "time", run, mark, type, data) FROM stdin;
-1	1	1798922628140	1	-7032664968292398626	run.started	{"kind":"start","recovered":false}
-1	2	1798922628141	1	-7032664968292398626	plug.entered	{"plug":"dir"}
-1	3	1798922628141	1	-7032664968292398626	state.set	{"plug":"dir","key":"folder"}
-1	4	1798922628141	1	-7032664968292398626	plug.entered	{"plug":"ports"}
-1	5	1798922628142	1	-7032664968292398626	state.set	{"plug":"ports","key":"ports"}
-1	6	1798922628143	1	-7032664968292398626	plug.entered	{"plug":"env"}
-1	7	1798922628143	1	-7032664968292398626	plug.entered	{"plug":"shell"}
-1	8	1798922628151	1	-7032664968292398626	state.set	{"plug":"shell","key":"setup"}
-1	9	1798922628152	1	-7032664968292398626	plug.entered	{"plug":"everything"}
-1	10	1798922628152	1	-7032664968292398626	step.started	{"plug":"everything","step":"first","attempt":1}
-1	11	1798922628153	1	-7032664968292398626	step.finished	{"plug":"everything","step":"first"}
-1	12	1798922628153	1	-7032664968292398626	state.set	{"plug":"everything","key":"runs"}
-1	13	1798922628157	1	-7032664968292398626	agent.started	{"pid":74}
-1	14	1798922628157	1	-7032664968292398626	agent.exited	{"code":0}
-1	15	1798922628157	1	-7032664968292398626	plug.left	{"plug":"everything"}
-1	16	1798922628157	1	-7032664968292398626	plug.left	{"plug":"shell"}
-1	17	1798922628157	1	-7032664968292398626	plug.left	{"plug":"env"}
-1	18	1798922628157	1	-7032664968292398626	plug.left	{"plug":"ports"}
-1	19	1798922628157	1	-7032664968292398626	plug.left	{"plug":"dir"}
-1	20	1798922628157	1	-7032664968292398626	run.finished	{"kind":"start","status":"ending","pause":{"reason":"exited","mayResume":false},"exit":0}
-1	21	1798922628157	2	-7032664968292398626	run.started	{"kind":"teardown","recovered":false}
-1	22	1798922628158	2	-7032664968292398626	plug.entered	{"plug":"dir"}
-1	23	1798922628158	2	-7032664968292398626	plug.entered	{"plug":"ports"}
-1	24	1798922628158	2	-7032664968292398626	plug.entered	{"plug":"env"}
-1	25	1798922628158	2	-7032664968292398626	plug.entered	{"plug":"shell"}
-1	26	1798922628158	2	-7032664968292398626	plug.entered	{"plug":"everything"}
-1	27	1798922628158	2	-7032664968292398626	plug.left	{"plug":"everything"}
-1	28	1798922628163	2	-7032664968292398626	plug.left	{"plug":"shell"}
-1	29	1798922628163	2	-7032664968292398626	plug.left	{"plug":"env"}
-1	30	1798922628163	2	-7032664968292398626	plug.left	{"plug":"ports"}
-1	31	1798922628164	2	-7032664968292398626	plug.left	{"plug":"dir"}
-1	32	1798922628166	2	-7032664968292398626	run.finished	{"kind":"teardown","status":"ended"}
-1	33	1798922628166	2	-7032664968292398626	session.ended	{"leftovers":[]}
-2	1	1798922628171	1	-6055062184642377817	run.started	{"kind":"start","recovered":false}
-2	2	1798922628172	1	-6055062184642377817	plug.entered	{"plug":"dir"}
-2	3	1798922628172	1	-6055062184642377817	state.set	{"plug":"dir","key":"folder"}
-2	4	1798922628173	1	-6055062184642377817	plug.entered	{"plug":"ports"}
-2	5	1798922628173	1	-6055062184642377817	state.set	{"plug":"ports","key":"ports"}
-2	6	1798922628173	1	-6055062184642377817	plug.entered	{"plug":"env"}
-2	7	1798922628173	1	-6055062184642377817	plug.entered	{"plug":"shell"}
-2	8	1798922628182	1	-6055062184642377817	state.set	{"plug":"shell","key":"setup"}
-2	9	1798922628183	1	-6055062184642377817	plug.entered	{"plug":"everything"}
-2	10	1798922628183	1	-6055062184642377817	step.started	{"plug":"everything","step":"first","attempt":1}
-2	11	1798922628184	1	-6055062184642377817	step.finished	{"plug":"everything","step":"first"}
-2	12	1798922628184	1	-6055062184642377817	state.set	{"plug":"everything","key":"runs"}
-2	13	1798922628186	1	-6055062184642377817	agent.started	{"pid":81}
-2	14	1798922628186	1	-6055062184642377817	agent.exited	{"code":0}
-2	15	1798922628186	1	-6055062184642377817	plug.left	{"plug":"everything"}
-2	16	1798922628186	1	-6055062184642377817	plug.left	{"plug":"shell"}
-2	17	1798922628186	1	-6055062184642377817	plug.left	{"plug":"env"}
-2	18	1798922628186	1	-6055062184642377817	plug.left	{"plug":"ports"}
-2	19	1798922628186	1	-6055062184642377817	plug.left	{"plug":"dir"}
-2	20	1798922628186	1	-6055062184642377817	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
-3	1	1798922628190	1	-637414899327937571	run.started	{"kind":"start","recovered":false}
-3	2	1798922628190	1	-637414899327937571	plug.entered	{"plug":"dir"}
-3	3	1798922628191	1	-637414899327937571	state.set	{"plug":"dir","key":"folder"}
-3	4	1798922628191	1	-637414899327937571	plug.entered	{"plug":"ports"}
-3	5	1798922628191	1	-637414899327937571	state.set	{"plug":"ports","key":"ports"}
-3	6	1798922628192	1	-637414899327937571	plug.entered	{"plug":"env"}
-3	7	1798922628192	1	-637414899327937571	plug.entered	{"plug":"shell"}
-3	8	1798922628197	1	-637414899327937571	state.set	{"plug":"shell","key":"setup"}
-3	9	1798922628197	1	-637414899327937571	plug.entered	{"plug":"everything"}
-3	10	1798922628198	1	-637414899327937571	step.started	{"plug":"everything","step":"first","attempt":1}
-3	11	1798922628199	1	-637414899327937571	step.finished	{"plug":"everything","step":"first"}
-3	12	1798922628199	1	-637414899327937571	state.set	{"plug":"everything","key":"runs"}
-3	13	1798922628199	1	-637414899327937571	wait.started	{"plug":"everything","kind":"signal","name":"go","parked":true}
-3	14	1798922628200	1	-637414899327937571	plug.left	{"plug":"shell"}
-3	15	1798922628200	1	-637414899327937571	plug.left	{"plug":"env"}
-3	16	1798922628200	1	-637414899327937571	plug.left	{"plug":"ports"}
-3	17	1798922628200	1	-637414899327937571	plug.left	{"plug":"dir"}
-3	18	1798922628200	1	-637414899327937571	run.finished	{"kind":"start","status":"paused","pause":{"reason":"waiting","mayResume":true}}
-3	19	1798922628202	1	-637414899327937571	signal.sent	{"signal":"other"}
-4	1	1798922628207	1	1222056789445441093	run.started	{"kind":"start","recovered":false}
-4	2	1798922628208	1	1222056789445441093	plug.entered	{"plug":"dir"}
-4	3	1798922628208	1	1222056789445441093	state.set	{"plug":"dir","key":"folder"}
-4	4	1798922628209	1	1222056789445441093	plug.entered	{"plug":"ports"}
-4	5	1798922628209	1	1222056789445441093	state.set	{"plug":"ports","key":"ports"}
-4	6	1798922628209	1	1222056789445441093	plug.entered	{"plug":"env"}
-4	7	1798922628209	1	1222056789445441093	plug.entered	{"plug":"shell"}
-4	8	1798922628219	1	1222056789445441093	state.set	{"plug":"shell","key":"setup"}
-4	9	1798922628219	1	1222056789445441093	plug.entered	{"plug":"everything"}
-4	10	1798922628219	1	1222056789445441093	step.started	{"plug":"everything","step":"first","attempt":1}
-4	11	1798922628220	1	1222056789445441093	step.finished	{"plug":"everything","step":"first"}
-4	12	1798922628220	1	1222056789445441093	state.set	{"plug":"everything","key":"runs"}
-4	13	1798922628220	1	1222056789445441093	child.started	{"child":"parent.kid"}
-4	14	1798922628222	1	1222056789445441093	child.awaited	{"plug":"everything","child":"parent.kid"}
-4	15	1798922628231	1	1222056789445441093	child.finished	{"child":"parent.kid","status":"done"}
-4	16	1798922628233	1	1222056789445441093	agent.started	{"pid":96}
-4	17	1798922628233	1	1222056789445441093	agent.exited	{"code":0}
-4	18	1798922628233	1	1222056789445441093	plug.left	{"plug":"everything"}
-4	19	1798922628233	1	1222056789445441093	plug.left	{"plug":"shell"}
-4	20	1798922628233	1	1222056789445441093	plug.left	{"plug":"env"}
-4	21	1798922628233	1	1222056789445441093	plug.left	{"plug":"ports"}
-4	22	1798922628233	1	1222056789445441093	plug.left	{"plug":"dir"}
-4	23	1798922628233	1	1222056789445441093	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
-5	1	1798922628220	0	542359910658233708	session.queued	{}
-5	2	1798922628222	1	542359910658233708	run.started	{"kind":"start","recovered":false}
-5	3	1798922628223	1	542359910658233708	plug.entered	{"plug":"dir"}
-5	4	1798922628223	1	542359910658233708	state.set	{"plug":"dir","key":"folder"}
-5	5	1798922628223	1	542359910658233708	plug.entered	{"plug":"ports"}
-5	6	1798922628223	1	542359910658233708	state.set	{"plug":"ports","key":"ports"}
-5	7	1798922628223	1	542359910658233708	plug.entered	{"plug":"env"}
-5	8	1798922628223	1	542359910658233708	plug.entered	{"plug":"shell"}
-5	9	1798922628228	1	542359910658233708	state.set	{"plug":"shell","key":"setup"}
-5	10	1798922628228	1	542359910658233708	plug.entered	{"plug":"everything"}
-5	11	1798922628228	1	542359910658233708	step.started	{"plug":"everything","step":"first","attempt":1}
-5	12	1798922628229	1	542359910658233708	step.finished	{"plug":"everything","step":"first"}
-5	13	1798922628229	1	542359910658233708	state.set	{"plug":"everything","key":"runs"}
-5	14	1798922628230	1	542359910658233708	agent.started	{"pid":94}
-5	15	1798922628231	1	542359910658233708	agent.exited	{"code":0}
-5	16	1798922628231	1	542359910658233708	agent.finished	{"status":"done"}
-5	17	1798922628231	1	542359910658233708	plug.left	{"plug":"everything"}
-5	18	1798922628231	1	542359910658233708	plug.left	{"plug":"shell"}
-5	19	1798922628231	1	542359910658233708	plug.left	{"plug":"env"}
-5	20	1798922628231	1	542359910658233708	plug.left	{"plug":"ports"}
-5	21	1798922628231	1	542359910658233708	plug.left	{"plug":"dir"}
-5	22	1798922628231	1	542359910658233708	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
-6	1	1798922628236	1	6389886195116872701	run.started	{"kind":"start","recovered":false}
-6	2	1798922628236	1	6389886195116872701	plug.entered	{"plug":"dir"}
-6	3	1798922628236	1	6389886195116872701	state.set	{"plug":"dir","key":"folder"}
-6	4	1798922628236	1	6389886195116872701	plug.entered	{"plug":"ports"}
-6	5	1798922628237	1	6389886195116872701	state.set	{"plug":"ports","key":"ports"}
-6	6	1798922628237	1	6389886195116872701	plug.entered	{"plug":"env"}
-6	7	1798922628237	1	6389886195116872701	plug.entered	{"plug":"shell"}
-6	8	1798922628244	1	6389886195116872701	state.set	{"plug":"shell","key":"setup"}
-6	9	1798922628244	1	6389886195116872701	plug.entered	{"plug":"everything"}
-6	10	1798922628245	1	6389886195116872701	step.started	{"plug":"everything","step":"first","attempt":1}
-6	11	1798922628245	1	6389886195116872701	step.finished	{"plug":"everything","step":"first"}
-6	12	1798922628245	1	6389886195116872701	state.set	{"plug":"everything","key":"runs"}
-6	13	1798922628246	1	6389886195116872701	agent.started	{"pid":101}
-6	14	1798922628253	1	6389886195116872701	run.crashed	{}
-7	1	1798922628255	1	7785215747323262145	run.started	{"kind":"start","recovered":false}
-7	2	1798922628255	1	7785215747323262145	plug.entered	{"plug":"dir"}
-7	3	1798922628256	1	7785215747323262145	state.set	{"plug":"dir","key":"folder"}
-7	4	1798922628256	1	7785215747323262145	plug.entered	{"plug":"ports"}
-7	5	1798922628256	1	7785215747323262145	state.set	{"plug":"ports","key":"ports"}
-7	6	1798922628256	1	7785215747323262145	plug.entered	{"plug":"env"}
-7	7	1798922628256	1	7785215747323262145	plug.entered	{"plug":"shell"}
-7	8	1798922628265	1	7785215747323262145	state.set	{"plug":"shell","key":"setup"}
-7	9	1798922628265	1	7785215747323262145	plug.entered	{"plug":"everything"}
-7	10	1798922628266	1	7785215747323262145	step.started	{"plug":"everything","step":"first","attempt":1}
-7	11	1798922628266	1	7785215747323262145	step.finished	{"plug":"everything","step":"first"}
-7	12	1798922628266	1	7785215747323262145	state.set	{"plug":"everything","key":"runs"}
-7	13	1798922628268	1	7785215747323262145	agent.started	{"pid":108}
-7	14	1798922628268	1	7785215747323262145	agent.exited	{"code":0}
-7	15	1798922628268	1	7785215747323262145	plug.left	{"plug":"everything"}
-7	16	1798922628268	1	7785215747323262145	plug.left	{"plug":"shell"}
-7	17	1798922628268	1	7785215747323262145	plug.left	{"plug":"env"}
-7	18	1798922628268	1	7785215747323262145	plug.left	{"plug":"ports"}
-7	19	1798922628268	1	7785215747323262145	plug.left	{"plug":"dir"}
-7	20	1798922628268	1	7785215747323262145	run.finished	{"kind":"start","status":"ending","pause":{"reason":"exited","mayResume":false},"exit":0}
-7	21	1798922628268	2	7785215747323262145	run.started	{"kind":"teardown","recovered":false}
-7	22	1798922628268	2	7785215747323262145	plug.entered	{"plug":"dir"}
-7	23	1798922628268	2	7785215747323262145	plug.entered	{"plug":"ports"}
-7	24	1798922628268	2	7785215747323262145	plug.entered	{"plug":"env"}
-7	25	1798922628268	2	7785215747323262145	plug.entered	{"plug":"shell"}
-7	26	1798922628268	2	7785215747323262145	plug.entered	{"plug":"everything"}
-7	27	1798922628268	2	7785215747323262145	plug.left	{"plug":"everything"}
-7	28	1798922628270	2	7785215747323262145	plug.failed	{"plug":"shell","error":{"code":"COMMAND_FAILED","message":"the teardown script exited with status 1","kind":"defect"},"decisive":true,"passed":false}
-7	29	1798922628270	2	7785215747323262145	run.finished	{"kind":"teardown","status":"ending","error":{"code":"COMMAND_FAILED","message":"plug shell: the teardown script exited with status 1","kind":"defect"}}
+1	1	1799039094046	1	3710141313151913485	run.started	{"kind":"start","recovered":false}
+1	2	1799039094047	1	3710141313151913485	plug.entered	{"plug":"dir"}
+1	3	1799039094047	1	3710141313151913485	state.set	{"plug":"dir","key":"folder"}
+1	4	1799039094047	1	3710141313151913485	plug.entered	{"plug":"ports"}
+1	5	1799039094047	1	3710141313151913485	state.set	{"plug":"ports","key":"ports"}
+1	6	1799039094047	1	3710141313151913485	plug.entered	{"plug":"env"}
+1	7	1799039094048	1	3710141313151913485	plug.entered	{"plug":"shell"}
+1	8	1799039094055	1	3710141313151913485	state.set	{"plug":"shell","key":"setup"}
+1	9	1799039094055	1	3710141313151913485	plug.entered	{"plug":"everything"}
+1	10	1799039094056	1	3710141313151913485	step.started	{"plug":"everything","step":"first","attempt":1}
+1	11	1799039094056	1	3710141313151913485	step.finished	{"plug":"everything","step":"first"}
+1	12	1799039094056	1	3710141313151913485	state.set	{"plug":"everything","key":"runs"}
+1	13	1799039094058	1	3710141313151913485	agent.started	{"pid":74}
+1	14	1799039094058	1	3710141313151913485	agent.exited	{"code":0}
+1	15	1799039094058	1	3710141313151913485	plug.left	{"plug":"everything"}
+1	16	1799039094058	1	3710141313151913485	plug.left	{"plug":"shell"}
+1	17	1799039094058	1	3710141313151913485	plug.left	{"plug":"env"}
+1	18	1799039094058	1	3710141313151913485	plug.left	{"plug":"ports"}
+1	19	1799039094058	1	3710141313151913485	plug.left	{"plug":"dir"}
+1	20	1799039094058	1	3710141313151913485	run.finished	{"kind":"start","status":"ending","pause":{"reason":"exited","mayResume":false},"exit":0}
+1	21	1799039094059	2	3710141313151913485	run.started	{"kind":"teardown","recovered":false}
+1	22	1799039094059	2	3710141313151913485	plug.entered	{"plug":"dir"}
+1	23	1799039094059	2	3710141313151913485	plug.entered	{"plug":"ports"}
+1	24	1799039094059	2	3710141313151913485	plug.entered	{"plug":"env"}
+1	25	1799039094059	2	3710141313151913485	plug.entered	{"plug":"shell"}
+1	26	1799039094059	2	3710141313151913485	plug.entered	{"plug":"everything"}
+1	27	1799039094059	2	3710141313151913485	plug.left	{"plug":"everything"}
+1	28	1799039094061	2	3710141313151913485	plug.left	{"plug":"shell"}
+1	29	1799039094062	2	3710141313151913485	plug.left	{"plug":"env"}
+1	30	1799039094062	2	3710141313151913485	plug.left	{"plug":"ports"}
+1	31	1799039094062	2	3710141313151913485	plug.left	{"plug":"dir"}
+1	32	1799039094063	2	3710141313151913485	run.finished	{"kind":"teardown","status":"ended"}
+1	33	1799039094063	2	3710141313151913485	session.ended	{"leftovers":[]}
+2	1	1799039094066	1	-3736949917464960987	run.started	{"kind":"start","recovered":false}
+2	2	1799039094067	1	-3736949917464960987	plug.entered	{"plug":"dir"}
+2	3	1799039094067	1	-3736949917464960987	state.set	{"plug":"dir","key":"folder"}
+2	4	1799039094067	1	-3736949917464960987	plug.entered	{"plug":"ports"}
+2	5	1799039094067	1	-3736949917464960987	state.set	{"plug":"ports","key":"ports"}
+2	6	1799039094067	1	-3736949917464960987	plug.entered	{"plug":"env"}
+2	7	1799039094068	1	-3736949917464960987	plug.entered	{"plug":"shell"}
+2	8	1799039094075	1	-3736949917464960987	state.set	{"plug":"shell","key":"setup"}
+2	9	1799039094076	1	-3736949917464960987	plug.entered	{"plug":"everything"}
+2	10	1799039094076	1	-3736949917464960987	step.started	{"plug":"everything","step":"first","attempt":1}
+2	11	1799039094076	1	-3736949917464960987	step.finished	{"plug":"everything","step":"first"}
+2	12	1799039094077	1	-3736949917464960987	state.set	{"plug":"everything","key":"runs"}
+2	13	1799039094078	1	-3736949917464960987	agent.started	{"pid":81}
+2	14	1799039094079	1	-3736949917464960987	agent.exited	{"code":0}
+2	15	1799039094079	1	-3736949917464960987	plug.left	{"plug":"everything"}
+2	16	1799039094079	1	-3736949917464960987	plug.left	{"plug":"shell"}
+2	17	1799039094079	1	-3736949917464960987	plug.left	{"plug":"env"}
+2	18	1799039094079	1	-3736949917464960987	plug.left	{"plug":"ports"}
+2	19	1799039094079	1	-3736949917464960987	plug.left	{"plug":"dir"}
+2	20	1799039094079	1	-3736949917464960987	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
+3	1	1799039094082	1	7724485687381561095	run.started	{"kind":"start","recovered":false}
+3	2	1799039094082	1	7724485687381561095	plug.entered	{"plug":"dir"}
+3	3	1799039094083	1	7724485687381561095	state.set	{"plug":"dir","key":"folder"}
+3	4	1799039094083	1	7724485687381561095	plug.entered	{"plug":"ports"}
+3	5	1799039094083	1	7724485687381561095	state.set	{"plug":"ports","key":"ports"}
+3	6	1799039094083	1	7724485687381561095	plug.entered	{"plug":"env"}
+3	7	1799039094083	1	7724485687381561095	plug.entered	{"plug":"shell"}
+3	8	1799039094091	1	7724485687381561095	state.set	{"plug":"shell","key":"setup"}
+3	9	1799039094091	1	7724485687381561095	plug.entered	{"plug":"everything"}
+3	10	1799039094091	1	7724485687381561095	step.started	{"plug":"everything","step":"first","attempt":1}
+3	11	1799039094091	1	7724485687381561095	step.finished	{"plug":"everything","step":"first"}
+3	12	1799039094091	1	7724485687381561095	state.set	{"plug":"everything","key":"runs"}
+3	13	1799039094092	1	7724485687381561095	step.started	{"plug":"everything","step":"large","attempt":1}
+3	14	1799039094092	1	7724485687381561095	log	{"plug":"everything","level":"debug","message":"large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large "}
+3	15	1799039094092	1	7724485687381561095	step.finished	{"plug":"everything","step":"large"}
+3	16	1799039094092	1	7724485687381561095	wait.started	{"plug":"everything","kind":"signal","name":"go","parked":true}
+3	17	1799039094093	1	7724485687381561095	plug.left	{"plug":"shell"}
+3	18	1799039094093	1	7724485687381561095	plug.left	{"plug":"env"}
+3	19	1799039094093	1	7724485687381561095	plug.left	{"plug":"ports"}
+3	20	1799039094093	1	7724485687381561095	plug.left	{"plug":"dir"}
+3	21	1799039094093	1	7724485687381561095	run.finished	{"kind":"start","status":"paused","pause":{"reason":"waiting","mayResume":true}}
+3	22	1799039094095	1	7724485687381561095	signal.sent	{"signal":"other"}
+4	1	1799039094098	1	-700073231920641968	run.started	{"kind":"start","recovered":false}
+4	2	1799039094099	1	-700073231920641968	plug.entered	{"plug":"dir"}
+4	3	1799039094100	1	-700073231920641968	state.set	{"plug":"dir","key":"folder"}
+4	4	1799039094100	1	-700073231920641968	plug.entered	{"plug":"ports"}
+4	5	1799039094100	1	-700073231920641968	state.set	{"plug":"ports","key":"ports"}
+4	6	1799039094100	1	-700073231920641968	plug.entered	{"plug":"env"}
+4	7	1799039094100	1	-700073231920641968	plug.entered	{"plug":"shell"}
+4	8	1799039094107	1	-700073231920641968	state.set	{"plug":"shell","key":"setup"}
+4	9	1799039094107	1	-700073231920641968	plug.entered	{"plug":"everything"}
+4	10	1799039094107	1	-700073231920641968	step.started	{"plug":"everything","step":"first","attempt":1}
+4	11	1799039094107	1	-700073231920641968	step.finished	{"plug":"everything","step":"first"}
+4	12	1799039094107	1	-700073231920641968	state.set	{"plug":"everything","key":"runs"}
+4	13	1799039094108	1	-700073231920641968	child.started	{"child":"parent.kid"}
+4	14	1799039094111	1	-700073231920641968	child.awaited	{"plug":"everything","child":"parent.kid"}
+4	15	1799039094123	1	-700073231920641968	child.finished	{"child":"parent.kid","status":"done"}
+4	16	1799039094124	1	-700073231920641968	agent.started	{"pid":96}
+4	17	1799039094125	1	-700073231920641968	agent.exited	{"code":0}
+4	18	1799039094125	1	-700073231920641968	plug.left	{"plug":"everything"}
+4	19	1799039094125	1	-700073231920641968	plug.left	{"plug":"shell"}
+4	20	1799039094125	1	-700073231920641968	plug.left	{"plug":"env"}
+4	21	1799039094125	1	-700073231920641968	plug.left	{"plug":"ports"}
+4	22	1799039094125	1	-700073231920641968	plug.left	{"plug":"dir"}
+4	23	1799039094125	1	-700073231920641968	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
+5	1	1799039094108	0	245567218549572540	session.queued	{}
+5	2	1799039094111	1	245567218549572540	run.started	{"kind":"start","recovered":false}
+5	3	1799039094111	1	245567218549572540	plug.entered	{"plug":"dir"}
+5	4	1799039094111	1	245567218549572540	state.set	{"plug":"dir","key":"folder"}
+5	5	1799039094111	1	245567218549572540	plug.entered	{"plug":"ports"}
+5	6	1799039094112	1	245567218549572540	state.set	{"plug":"ports","key":"ports"}
+5	7	1799039094112	1	245567218549572540	plug.entered	{"plug":"env"}
+5	8	1799039094112	1	245567218549572540	plug.entered	{"plug":"shell"}
+5	9	1799039094119	1	245567218549572540	state.set	{"plug":"shell","key":"setup"}
+5	10	1799039094119	1	245567218549572540	plug.entered	{"plug":"everything"}
+5	11	1799039094119	1	245567218549572540	step.started	{"plug":"everything","step":"first","attempt":1}
+5	12	1799039094119	1	245567218549572540	step.finished	{"plug":"everything","step":"first"}
+5	13	1799039094120	1	245567218549572540	state.set	{"plug":"everything","key":"runs"}
+5	14	1799039094122	1	245567218549572540	agent.started	{"pid":94}
+5	15	1799039094122	1	245567218549572540	agent.exited	{"code":0}
+5	16	1799039094122	1	245567218549572540	agent.finished	{"status":"done"}
+5	17	1799039094122	1	245567218549572540	plug.left	{"plug":"everything"}
+5	18	1799039094122	1	245567218549572540	plug.left	{"plug":"shell"}
+5	19	1799039094122	1	245567218549572540	plug.left	{"plug":"env"}
+5	20	1799039094122	1	245567218549572540	plug.left	{"plug":"ports"}
+5	21	1799039094122	1	245567218549572540	plug.left	{"plug":"dir"}
+5	22	1799039094122	1	245567218549572540	run.finished	{"kind":"start","status":"paused","pause":{"reason":"exited","mayResume":true},"exit":0}
+6	1	1799039094128	1	12947300227173485	run.started	{"kind":"start","recovered":false}
+6	2	1799039094129	1	12947300227173485	plug.entered	{"plug":"dir"}
+6	3	1799039094129	1	12947300227173485	state.set	{"plug":"dir","key":"folder"}
+6	4	1799039094129	1	12947300227173485	plug.entered	{"plug":"ports"}
+6	5	1799039094129	1	12947300227173485	state.set	{"plug":"ports","key":"ports"}
+6	6	1799039094129	1	12947300227173485	plug.entered	{"plug":"env"}
+6	7	1799039094129	1	12947300227173485	plug.entered	{"plug":"shell"}
+6	8	1799039094135	1	12947300227173485	state.set	{"plug":"shell","key":"setup"}
+6	9	1799039094135	1	12947300227173485	plug.entered	{"plug":"everything"}
+6	10	1799039094135	1	12947300227173485	step.started	{"plug":"everything","step":"first","attempt":1}
+6	11	1799039094135	1	12947300227173485	step.finished	{"plug":"everything","step":"first"}
+6	12	1799039094136	1	12947300227173485	state.set	{"plug":"everything","key":"runs"}
+6	13	1799039094137	1	12947300227173485	agent.started	{"pid":101}
+6	14	1799039094146	1	12947300227173485	run.crashed	{}
+7	1	1799039094149	1	4823396269651308960	run.started	{"kind":"start","recovered":false}
+7	2	1799039094150	1	4823396269651308960	plug.entered	{"plug":"dir"}
+7	3	1799039094150	1	4823396269651308960	state.set	{"plug":"dir","key":"folder"}
+7	4	1799039094150	1	4823396269651308960	plug.entered	{"plug":"ports"}
+7	5	1799039094150	1	4823396269651308960	state.set	{"plug":"ports","key":"ports"}
+7	6	1799039094151	1	4823396269651308960	plug.entered	{"plug":"env"}
+7	7	1799039094151	1	4823396269651308960	plug.entered	{"plug":"shell"}
+7	8	1799039094159	1	4823396269651308960	state.set	{"plug":"shell","key":"setup"}
+7	9	1799039094159	1	4823396269651308960	plug.entered	{"plug":"everything"}
+7	10	1799039094159	1	4823396269651308960	step.started	{"plug":"everything","step":"first","attempt":1}
+7	11	1799039094160	1	4823396269651308960	step.finished	{"plug":"everything","step":"first"}
+7	12	1799039094160	1	4823396269651308960	state.set	{"plug":"everything","key":"runs"}
+7	13	1799039094161	1	4823396269651308960	agent.started	{"pid":108}
+7	14	1799039094162	1	4823396269651308960	agent.exited	{"code":0}
+7	15	1799039094162	1	4823396269651308960	plug.left	{"plug":"everything"}
+7	16	1799039094162	1	4823396269651308960	plug.left	{"plug":"shell"}
+7	17	1799039094162	1	4823396269651308960	plug.left	{"plug":"env"}
+7	18	1799039094162	1	4823396269651308960	plug.left	{"plug":"ports"}
+7	19	1799039094162	1	4823396269651308960	plug.left	{"plug":"dir"}
+7	20	1799039094162	1	4823396269651308960	run.finished	{"kind":"start","status":"ending","pause":{"reason":"exited","mayResume":false},"exit":0}
+7	21	1799039094163	2	4823396269651308960	run.started	{"kind":"teardown","recovered":false}
+7	22	1799039094163	2	4823396269651308960	plug.entered	{"plug":"dir"}
+7	23	1799039094163	2	4823396269651308960	plug.entered	{"plug":"ports"}
+7	24	1799039094163	2	4823396269651308960	plug.entered	{"plug":"env"}
+7	25	1799039094163	2	4823396269651308960	plug.entered	{"plug":"shell"}
+7	26	1799039094163	2	4823396269651308960	plug.entered	{"plug":"everything"}
+7	27	1799039094163	2	4823396269651308960	plug.left	{"plug":"everything"}
+7	28	1799039094165	2	4823396269651308960	plug.failed	{"plug":"shell","error":{"code":"COMMAND_FAILED","message":"the teardown script exited with status 1","kind":"defect"},"decisive":true,"passed":false}
+7	29	1799039094165	2	4823396269651308960	run.finished	{"kind":"teardown","status":"ending","error":{"code":"COMMAND_FAILED","message":"plug shell: the teardown script exited with status 1","kind":"defect"}}
 \.
 
 
@@ -438,110 +441,111 @@ COPY plugrun.records (session, kind, name, value) FROM stdin;
 1	agent	usage	{"time":0,"since":0,"run":1}
 1	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":false,"parks":false}}],"agent":{"command":["true"]},"grace":2000}
 1	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/ended"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/ended","settled":true,"finished":true}
-1	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628134913],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
-1	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628134913],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
-1	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":24713},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628134913],"settled":true,"hasReservations":true,"finished":true}
-1	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628134913],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
-1	run	000000000001	{"number":1,"kind":"start","began":1798922628140,"ended":1798922628157,"pause":{"reason":"exited","mayResume":false},"exit":0}
-1	run	000000000002	{"number":2,"kind":"teardown","began":1798922628157,"ended":1798922628166}
-1	state	dir/folder	"11456081@1798922628134913"
+1	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094041355],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
+1	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094041355],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
+1	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":32452},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094041355],"settled":true,"hasReservations":true,"finished":true}
+1	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094041355],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
+1	run	000000000001	{"number":1,"kind":"start","began":1799039094046,"ended":1799039094058,"pause":{"reason":"exited","mayResume":false},"exit":0}
+1	run	000000000002	{"number":2,"kind":"teardown","began":1799039094058,"ended":1799039094063}
+1	state	dir/folder	"11225115@1799039094041355"
 1	state	everything/runs	1
-1	state	ports/ports	{"web":24713}
+1	state	ports/ports	{"web":32452}
 1	state	shell/setup	{"made":"yes"}
 1	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
-2	agent	usage	{"time":0,"since":0,"run":1}
+2	agent	usage	{"time":1,"since":0,"run":1}
 2	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":false,"parks":false}}],"agent":{"command":["true"]},"grace":2000}
 2	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/ended"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/ended","settled":true}
-2	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628171534],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-2	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628171534],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-2	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":25699},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628171534],"settled":true,"hasReservations":true}
-2	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11456081",1798922628171534],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-2	reservation	port 25699	"078da58d622b464fdec6a25a/ports"
--1	reservation	stored/port 25699	"078da58d622b464fdec6a25a/ports"
-2	run	000000000001	{"number":1,"kind":"start","began":1798922628171,"ended":1798922628186,"pause":{"reason":"exited","mayResume":true},"exit":0}
-2	state	dir/folder	"11456081@1798922628171534"
+2	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094066152],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+2	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094066152],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+2	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":29593},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094066152],"settled":true,"hasReservations":true}
+2	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ended","cwdMark":["1:11225115",1799039094066152],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+2	reservation	port 29593	"055b6ef8e24f6c45e6091e72/ports"
+-1	reservation	stored/port 29593	"055b6ef8e24f6c45e6091e72/ports"
+2	run	000000000001	{"number":1,"kind":"start","began":1799039094066,"ended":1799039094079,"pause":{"reason":"exited","mayResume":true},"exit":0}
+2	state	dir/folder	"11225115@1799039094066152"
 2	state	everything/runs	1
-2	state	ports/ports	{"web":25699}
+2	state	ports/ports	{"web":29593}
 2	state	shell/setup	{"made":"yes"}
 2	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
 3	durable	waiting	{"about":{"plug":"everything","kind":"signal","name":"go"},"parked":true,"run":1,"box":"signal go/"}
-3	mail	signal other/000000000019	{"time":1798922628202,"contents":{"kept":[1.5,null]}}
+3	mail	signal other/000000000022	{"time":1799039094095,"contents":{"kept":[1.5,null]}}
 3	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":false,"parks":true}}],"agent":{"command":["true"]},"grace":2000}
 3	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/parked"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/parked","settled":true}
-3	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11456087",1798922628190065],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-3	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":true},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11456087",1798922628190065],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"unseen":false,"since":1798922628190320}
-3	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":28453},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11456087",1798922628190065],"settled":true,"hasReservations":true}
-3	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11456087",1798922628190065],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-3	reservation	port 28453	"bcef6150ed16d51d53e350f4/ports"
--1	reservation	stored/port 28453	"bcef6150ed16d51d53e350f4/ports"
-3	run	000000000001	{"number":1,"kind":"start","began":1798922628190,"carried":{},"ended":1798922628200,"pause":{"reason":"waiting","mayResume":true}}
-3	state	dir/folder	"11456087@1798922628190065"
+3	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11225121",1799039094082088],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+3	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":true},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11225121",1799039094082088],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"unseen":false,"since":1799039094082363}
+3	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":28616},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11225121",1799039094082088],"settled":true,"hasReservations":true}
+3	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parked","cwdMark":["1:11225121",1799039094082088],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+3	reservation	port 28616	"bcbcfcd1e44e716483e08276/ports"
+-1	reservation	stored/port 28616	"bcbcfcd1e44e716483e08276/ports"
+3	run	000000000001	{"number":1,"kind":"start","began":1799039094082,"carried":{},"ended":1799039094093,"pause":{"reason":"waiting","mayResume":true}}
+3	state	dir/folder	"11225121@1799039094082088"
 3	state	everything/runs	1
-3	state	ports/ports	{"web":28453}
+3	state	ports/ports	{"web":28616}
 3	state	shell/setup	{"made":"yes"}
 3	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
+3	step	everything/large	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":"large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large large "}
 3	wait	everything/signal go#1	{"scope":"1.0"}
-4	agent	usage	{"time":0,"since":0,"run":1}
-4	child	kid	{"id":"parent.kid","token":"f9771cc09703cf37d1b30728","key":5,"report":{"status":"done","text":"","id":"parent.kid"}}
+4	agent	usage	{"time":1,"since":0,"run":1}
+4	child	kid	{"id":"parent.kid","token":"e01044ec58be110908a07459","key":5,"report":{"status":"done","text":"","id":"parent.kid"}}
 4	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":true,"parks":false}}],"agent":{"command":["true"]},"grace":2000}
 4	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/parent"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/parent","settled":true}
-4	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11456092",1798922628207221],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-4	plug	everything	{"position":4,"inputs":{"delegates":true,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11456092",1798922628207221],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-4	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":29663},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11456092",1798922628207221],"settled":true,"hasReservations":true}
-4	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11456092",1798922628207221],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-4	reservation	port 29663	"d744d9d41ce27e7c3efecc74/ports"
--1	reservation	stored/port 29663	"d744d9d41ce27e7c3efecc74/ports"
-4	run	000000000001	{"number":1,"kind":"start","began":1798922628207,"ended":1798922628233,"pause":{"reason":"exited","mayResume":true},"exit":0}
-4	state	dir/folder	"11456092@1798922628207221"
+4	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11225126",1799039094098421],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+4	plug	everything	{"position":4,"inputs":{"delegates":true,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11225126",1799039094098421],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+4	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":27903},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11225126",1799039094098421],"settled":true,"hasReservations":true}
+4	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parent","cwdMark":["1:11225126",1799039094098421],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+4	reservation	port 27903	"1bef1c1952cc365cf7974d2d/ports"
+-1	reservation	stored/port 27903	"1bef1c1952cc365cf7974d2d/ports"
+4	run	000000000001	{"number":1,"kind":"start","began":1799039094098,"ended":1799039094125,"pause":{"reason":"exited","mayResume":true},"exit":0}
+4	state	dir/folder	"11225126@1799039094098421"
 4	state	everything/runs	1
-4	state	ports/ports	{"web":29663}
+4	state	ports/ports	{"web":27903}
 4	state	shell/setup	{"made":"yes"}
 4	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
-5	agent	usage	{"time":1,"since":0,"run":1}
+5	agent	usage	{"time":0,"since":0,"run":1}
 5	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":true,"parks":false}}],"agent":{"command":["true"]},"grace":2000,"fresh":true}
 5	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/parent.kid"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/parent.kid","settled":true}
-5	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11456096",1798922628222651],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-5	plug	everything	{"position":4,"inputs":{"delegates":true,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11456096",1798922628222651],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-5	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":20825},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11456096",1798922628222651],"settled":true,"hasReservations":true}
-5	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11456096",1798922628222651],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+5	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11225130",1799039094111220],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+5	plug	everything	{"position":4,"inputs":{"delegates":true,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11225130",1799039094111220],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+5	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":21246},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11225130",1799039094111220],"settled":true,"hasReservations":true}
+5	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/parent.kid","cwdMark":["1:11225130",1799039094111220],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
 5	report		{"status":"done","text":""}
-5	reservation	port 20825	"f9771cc09703cf37d1b30728/ports"
--1	reservation	stored/port 20825	"f9771cc09703cf37d1b30728/ports"
-5	run	000000000001	{"number":1,"kind":"start","began":1798922628222,"ended":1798922628231,"pause":{"reason":"exited","mayResume":true},"exit":0}
-5	state	dir/folder	"11456096@1798922628222651"
+5	reservation	port 21246	"e01044ec58be110908a07459/ports"
+-1	reservation	stored/port 21246	"e01044ec58be110908a07459/ports"
+5	run	000000000001	{"number":1,"kind":"start","began":1799039094110,"ended":1799039094122,"pause":{"reason":"exited","mayResume":true},"exit":0}
+5	state	dir/folder	"11225130@1799039094111220"
 5	state	everything/runs	1
-5	state	ports/ports	{"web":20825}
+5	state	ports/ports	{"web":21246}
 5	state	shell/setup	{"made":"yes"}
 5	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
-6	agent	usage	{"time":0,"since":1798922628246,"run":1}
+6	agent	usage	{"time":0,"since":1799039094137,"run":1}
 6	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":false,"parks":false}}],"agent":{"literalCommand":["sh","-c","kill -9 $(ps -o ppid= -p $PPID)"]},"grace":2000}
 6	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/crashed"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/crashed","settled":true}
-6	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11456097",1798922628235983],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-6	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11456097",1798922628235983],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-6	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":27310},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11456097",1798922628235983],"settled":true,"hasReservations":true}
-6	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11456097",1798922628235983],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-6	reservation	port 27310	"1f90d6e60e3cc47697c9e219/ports"
--1	reservation	stored/port 27310	"1f90d6e60e3cc47697c9e219/ports"
-6	run	000000000001	{"number":1,"kind":"start","began":1798922628236,"ended":1798922628253,"seen":1798922628246,"error":{"code":"CRASHED","message":"its runner died","kind":"infrastructure"}}
-6	state	dir/folder	"11456097@1798922628235983"
+6	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11225131",1799039094128214],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+6	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11225131",1799039094128214],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+6	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":29540},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11225131",1799039094128214],"settled":true,"hasReservations":true}
+6	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/crashed","cwdMark":["1:11225131",1799039094128214],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+6	reservation	port 29540	"ee9a90673e62d9a962f8aad2/ports"
+-1	reservation	stored/port 29540	"ee9a90673e62d9a962f8aad2/ports"
+6	run	000000000001	{"number":1,"kind":"start","began":1799039094128,"ended":1799039094146,"seen":1799039094137,"error":{"code":"CRASHED","message":"its runner died","kind":"infrastructure"}}
+6	state	dir/folder	"11225131@1799039094128214"
 6	state	everything/runs	1
-6	state	ports/ports	{"web":27310}
+6	state	ports/ports	{"web":29540}
 6	state	shell/setup	{"made":"yes"}
 6	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
-7	agent	usage	{"time":0,"since":0,"run":1}
+7	agent	usage	{"time":1,"since":0,"run":1}
 7	plan		{"plugs":[{"id":"dir","use":"dir","with":{"root":"sessions"}},{"id":"ports","use":"ports","with":{"names":["web"],"from":20000,"to":32767}},{"id":"env","use":"env","with":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}}},{"id":"shell","use":"shell","with":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false}},{"id":"everything","use":"./everything.lua","with":{"delegates":false,"parks":false}}],"agent":{"literalCommand":["touch","busy"]},"grace":2000}
 7	plug	dir	{"position":0,"inputs":{"root":"/tmp/plugrun-stored/project/sessions"},"outputs":{"path":"/tmp/plugrun-stored/project/sessions/ending"},"cwd":"/tmp/plugrun-stored/project","innerCwd":"/tmp/plugrun-stored/project/sessions/ending","settled":true}
-7	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11456105",1798922628255295],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-7	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11456105",1798922628255295],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
-7	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":32048},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11456105",1798922628255295],"settled":true,"hasReservations":true}
-7	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11456105",1798922628255295],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
-7	reservation	port 32048	"fe7a767c45a56aab640ed5aa/ports"
--1	reservation	stored/port 32048	"fe7a767c45a56aab640ed5aa/ports"
-7	run	000000000001	{"number":1,"kind":"start","began":1798922628255,"ended":1798922628268,"pause":{"reason":"exited","mayResume":false},"exit":0}
-7	run	000000000002	{"number":2,"kind":"teardown","began":1798922628268,"ended":1798922628270,"error":{"code":"COMMAND_FAILED","message":"plug shell: the teardown script exited with status 1","kind":"defect"}}
-7	state	dir/folder	"11456105@1798922628255295"
+7	plug	env	{"position":2,"inputs":{"files":[],"optionalFiles":[],"secrets":{"TOKEN":{"env":"KEY"}},"vars":{}},"outputs":{},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11225138",1799039094149109],"innerEnv":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+7	plug	everything	{"position":4,"inputs":{"delegates":false,"parks":false},"outputs":{"first":1,"runs":1},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11225138",1799039094149109],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true,"finished":true}
+7	plug	ports	{"position":1,"inputs":{"names":["web"],"from":20000,"to":32767},"outputs":{"web":25136},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11225138",1799039094149109],"settled":true,"hasReservations":true}
+7	plug	shell	{"position":3,"inputs":{"setup":"echo made=yes > $PLUGRUN_OUTPUT","teardown":"test ! -e busy","terminal":false},"outputs":{"made":"yes"},"cwd":"/tmp/plugrun-stored/project/sessions/ending","cwdMark":["1:11225138",1799039094149109],"env":{"TOKEN":"﷐env.secrets.TOKEN﷑"},"settled":true}
+7	reservation	port 25136	"d74415b0154a791997994c8d/ports"
+-1	reservation	stored/port 25136	"d74415b0154a791997994c8d/ports"
+7	run	000000000001	{"number":1,"kind":"start","began":1799039094149,"ended":1799039094162,"pause":{"reason":"exited","mayResume":false},"exit":0}
+7	run	000000000002	{"number":2,"kind":"teardown","began":1799039094162,"ended":1799039094165,"error":{"code":"COMMAND_FAILED","message":"plug shell: the teardown script exited with status 1","kind":"defect"}}
+7	state	dir/folder	"11225138@1799039094149109"
 7	state	everything/runs	1
-7	state	ports/ports	{"web":32048}
+7	state	ports/ports	{"web":25136}
 7	state	shell/setup	{"made":"yes"}
 7	step	everything/first	{"generation":1,"scope":"1.0","status":"done","attempts":1,"result":1}
 \.
@@ -552,13 +556,13 @@ COPY plugrun.records (session, kind, name, value) FROM stdin;
 --
 
 COPY plugrun.sessions (key, token, id, project, code, status, run, runner, pid, created, updated, ended, parent, node, nomad, version, seq, followed_until) FROM stdin;
-1	65978939b16d22b840093165	ended	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	ended	2	an-earlier-boot.4026532173.70.2708007	0	1798922628140	1798922628166	t	0	stored	\N	2	33	\N
-2	078da58d622b464fdec6a25a	ended	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	paused	1	an-earlier-boot.4026532173.77.2708011	0	1798922628171	1798922628186	f	0	stored	\N	2	20	\N
-3	bcef6150ed16d51d53e350f4	parked	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	paused	1	an-earlier-boot.4026532173.82.2708013	0	1798922628190	1798922628200	f	0	stored	\N	2	19	\N
-4	d744d9d41ce27e7c3efecc74	parent	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	paused	1	an-earlier-boot.4026532173.86.2708015	0	1798922628207	1798922628233	f	0	stored	\N	2	23	\N
-5	f9771cc09703cf37d1b30728	parent.kid	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	paused	1	an-earlier-boot.4026532173.90.2708016	0	1798922628220	1798922628231	f	4	stored	\N	2	22	\N
-6	1f90d6e60e3cc47697c9e219	crashed	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	crashed	1	an-earlier-boot.4026532173.97.2708018	0	1798922628236	1798922628253	f	0	stored	\N	2	14	\N
-7	fe7a767c45a56aab640ed5aa	ending	/tmp/plugrun-stored/project	c52702551142aff89ecf2104ec8f99f9a9890129e08e1313bcee64b2ff7f1578	ending	2	an-earlier-boot.4026532173.104.2708019	0	1798922628255	1798922628270	f	0	stored	\N	2	29	\N
+1	a398e10813c252ce676d7639	ended	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	ended	2	an-earlier-boot.4026532173.70.374691	0	1799039094046	1799039094063	t	0	stored	\N	2	33	\N
+2	055b6ef8e24f6c45e6091e72	ended	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	paused	1	an-earlier-boot.4026532173.77.374694	0	1799039094066	1799039094079	f	0	stored	\N	2	20	\N
+3	bcbcfcd1e44e716483e08276	parked	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	paused	1	an-earlier-boot.4026532173.82.374695	0	1799039094082	1799039094093	f	0	stored	\N	2	22	\N
+4	1bef1c1952cc365cf7974d2d	parent	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	paused	1	an-earlier-boot.4026532173.86.374697	0	1799039094098	1799039094125	f	0	stored	\N	2	23	\N
+5	e01044ec58be110908a07459	parent.kid	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	paused	1	an-earlier-boot.4026532173.90.374698	0	1799039094108	1799039094122	f	4	stored	\N	2	22	\N
+6	ee9a90673e62d9a962f8aad2	crashed	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	crashed	1	an-earlier-boot.4026532173.97.374700	0	1799039094128	1799039094146	f	0	stored	\N	2	14	\N
+7	d74415b0154a791997994c8d	ending	/tmp/plugrun-stored/project	301442fbc97b0bdfe21cfdae275c267e6b2138ba2a4ee0037b507beb7d3b3cb7	ending	2	an-earlier-boot.4026532173.104.374702	0	1799039094149	1799039094165	f	0	stored	\N	2	29	\N
 \.
 
 

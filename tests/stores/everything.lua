@@ -17,6 +17,11 @@ return plugrun.definePlug({
     ctx.state.set("runs", (ctx.state.get("runs") or 0) + 1)
     ctx.setOutput("runs", ctx.state.get("runs"))
     if ctx.inputs.parks then
+      local large = ("large "):rep(1400)
+      assert(large == ctx.step("large", function()
+        ctx.log.debug(large)
+        return large
+      end))
       ctx.awaitSignal("go", { park = true })
       ctx.setOutput("kept", ctx.awaitSignal("other"))
     end
