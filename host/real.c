@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -113,6 +114,7 @@ void real_host_close(void) {
 }
 
 char **real_host_adopt_arguments(int argc, char **argv) {
+    prctl(PR_SET_NAME, "plugrun"); // one that was launched through /proc would be "exe"
     return uv_setup_args(argc, argv);
 }
 

@@ -1,6 +1,7 @@
 """Every example in the manual, but for those of the page that needs a cluster."""
 
 import re
+import sys
 from pathlib import Path
 
 from harness import REPO, only_on_sqlite
@@ -15,6 +16,10 @@ class Docs(ManualCase):
         for page in PAGES:
             for target in re.findall(r"\]\(([^)#]+)[^)]*\)", page.read_text()):
                 self.assertTrue((page.parent / Path(target)).exists(), f"{page}: {target}")
+
+    def test_the_chart_shows_the_table_of_peers(self):
+        drawn = self.plugrun(REPO / "tests/bench/chart.py", program=sys.executable).stdout
+        self.assertEqual(drawn, (REPO / "docs/speed.svg").read_text())
 
 
 for each in PAGES:
