@@ -1,4 +1,5 @@
 #include "base/json.h"
+#include "base/text.h"
 #include "tests/unit/unit.h"
 
 #include <math.h>
@@ -91,8 +92,19 @@ static void any_value_comes_back_the_same(void **state) {
     }
 }
 
+static void a_bad_byte_is_found_at_any_place(void **state) {
+    for (size_t place = 0; place < 20; place++) {
+        for (int byte = 0; byte < 256; byte++) {
+            char text[] = "twenty plain letters";
+            text[place] = (char)byte;
+            assert_int_equal(text_is_valid((Bytes){text, 20}), byte > 0 && byte < 128);
+        }
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_bad_byte_is_found_at_any_place),
         cmocka_unit_test(keeps_numbers_exactly),
         cmocka_unit_test(refuses_what_cjson_would_change),
         cmocka_unit_test(keys_differ_by_case),
