@@ -24,6 +24,13 @@ describe("service", function()
     assert.same({}, harness.host.running())
   end)
 
+  it("gives a list in `env` as JSON", function()
+    local harness = harnessFor(SERVER, { env = { HOSTS = { "a", "b" }, PORT = 80 } })
+    harness.session()
+    local env = harness.host.calls()[1].env
+    assert.same({ '["a","b"]', "80" }, { env.HOSTS, env.PORT })
+  end)
+
   it("does not take a stranger's answer for its own", function()
     local harness = harnessFor(SERVER, { ready = { http = "http://localhost:3000/up" } })
     harness.host.route("GET", "http://localhost:3000/up", "hello")

@@ -216,7 +216,7 @@ class Slips(Case):
         self.config()
         self.plugrun("start", "s", "--", "sh", "-c", "exit 3", status=3)
         self.assertRegex(
-            self.plugrun("list", "--all").stdout, rf"PROJECT\ns +paused \(exited 3\) .*project\n"
+            self.plugrun("list", "--all").stdout, r"PROJECT\ns +paused \(exited 3\) .*project\n"
         )
         self.assertNotIn("has changed", self.plugrun("resume", "s", "--", "true").stderr)
         os.utime(self.project / "plugrun.lua", (time.time() + 1,) * 2)

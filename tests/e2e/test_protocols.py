@@ -271,6 +271,8 @@ class Probe(AgentCase):
         self.assertEqual(
             self.failure(use("./box.lua"), agent=scripted()), ("COMMAND_FAILED", "defect")
         )
+        self.write("box.lua", plug % "ctx.privateDir()")
+        self.assertEqual(self.failure(use("./box.lua"), agent=scripted()), ("MISUSE", "defect"))
         self.write("box.lua", plug % "return ctx.agent.command[1] == 'inside' and 'ready'")
         self.config(use("./box.lua"), agent={"command": ["inside"]})
         self.plugrun("check")

@@ -235,6 +235,12 @@ describe("the harness", function()
     assert.equal("failed", harness.pause.reason)
   end)
 
+  it("gives the inside's failure its kind", function()
+    local harness = testing.createPlugHarness(doing(function() end))
+    local fail = { code = "BOOM", kind = "infrastructure" }
+    assert.equal("infrastructure", select(2, pcall(harness.session, { fail = fail })).kind)
+  end)
+
   it("supplies outer plugs' outputs, to references as well", function()
     local plug = doing(function(ctx)
       ctx.setOutput("sum", ctx.inputs.port + ctx.outputs.ports.db)
