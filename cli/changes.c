@@ -27,11 +27,14 @@ static Error *begin(Cli *cli, const Value *workspace, GitCall *call) {
 
 static bool is_merged(Cli *cli, const Value *workspace) {
     const char *ref = value_get_text(workspace, "baseRef");
-    return ref && !error_dropped(git_run(cli,
-                                         PLUGRUN_LIST("-C", value_get_text(workspace, "path"),
-                                                      "--git-dir=.git", "merge-base",
-                                                      "--is-ancestor", "HEAD", ref),
-                                         NULL));
+    const char *own = arena_printf(&cli->arena, "refs/heads/%s",
+                                   text_or_empty(value_get_text(workspace, "branch")));
+    return ref && !text_equal(ref, own) &&
+           !error_dropped(
+               git_run(cli,
+                       PLUGRUN_LIST("-C", value_get_text(workspace, "path"), "--git-dir=.git",
+                                    "merge-base", "--is-ancestor", "HEAD", ref),
+                       NULL));
 }
 
 static const char *judge(Cli *cli, const Value *workspace, GitCall *call) {

@@ -32,6 +32,7 @@ typedef struct {
     FileCopies files; // of those that were made
     Strings made;     // paths that were not there before the session
     Strings outputs;
+    Strings inputs; // each plug's, as JSON
     size_t processes;
 } Scene;
 

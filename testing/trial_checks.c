@@ -188,6 +188,9 @@ void trial_check_centre(Trial *trial) {
     EACH (path, &scene.made)
         if (copy_file(trial, *path, &copy))
             PUSH(&trial->arena, &scene.files, copy);
+    for (size_t i = 0; i < trial->harness->plan.links.count; i++)
+        PUSH(&trial->arena, &scene.inputs,
+             json_print(&trial->arena, trial->harness->run.entries[i].inputs));
     trial->centres++;
     check_work(trial);
     if (trial->just_struck) // a plug that shrugs off a failed call has chosen to do without it
@@ -236,44 +239,59 @@ void trial_check_end(Trial *trial) {
     ask(trial, trial->options->invariant, FINDING_INVARIANT, "the invariant fails");
 }
 
-static void add_file(Trial *trial, const char *path) {
+static void add_file(Trial *trial, const char *path, Bytes contents) {
     Host *world = world_of(trial);
     if (!error_dropped(files_make_folders(world, path_parent(&trial->arena, path), 0755)))
-        error_free(files_write(world, path, (Bytes){0}, (WriteOptions){0}));
+        error_free(files_write(world, path, contents, (WriteOptions){0}));
+}
+
+static void add_as_the_stranger_has_it(Trial *trial, const char *path) {
+    const FileCopy *file = find_copy(&trial->stranger->scenes[0].files, path);
+    if (file)
+        add_file(trial, path, file->contents);
+    else
+        error_free(files_make_folders(world_of(trial), path, 0755));
+}
+
+static bool is_an_input(Trial *trial, const char *text) {
+    const char *quoted = json_print(&trial->arena, value_string(&trial->arena, text));
+    EACH (inputs, &trial->calm->scenes[0].inputs)
+        if (strstr(*inputs, quoted))
+            return true;
+    return false;
 }
 
 // It and all that it holds have the same paths for any session, although neither an input nor a
 // reservation has chosen them.
 static bool forgets_the_session(Trial *trial, const char *path) {
     const Strings *made = &trial->calm->scenes[0].made;
-    const char *quoted = json_print(&trial->arena, value_string(&trial->arena, path));
     if (trial->calm->reserves || has(made, path_parent(&trial->arena, path)) ||
-        path_within(path, trial->host->plan.project))
+        path_within(path, trial->host->plan.project) || is_an_input(trial, path) ||
+        is_an_input(trial, path_name(path)))
         return false;
-    for (const plugrun_link *link = trial->chain; link->plug; link++)
-        if (link->inputs && strstr(link->inputs, quoted))
-            return false;
     EACH (each, made)
         if (path_within(*each, path) && !has(&trial->stranger->scenes[0].made, *each))
             return false;
     return true;
 }
 
-// In each folder that the plug makes things in, if another session's would be there too.
+// In each folder that the plug makes things in, if another session's would be there too. A folder
+// that both have is left empty, or the runner would keep the plug from removing it.
 void trial_add_neighbours(Trial *trial) {
     const Trial *stranger = trial->stranger;
-    Arena *arena = &trial->arena;
-    EACH (path, &trial->calm->scenes[0].made) {
-        const char *parent = path_parent(arena, *path);
+    const Strings *made = &trial->calm->scenes[0].made;
+    bool collides = false;
+    EACH (path, made) {
+        const char *parent = path_parent(&trial->arena, *path);
         if (has(&stranger->before, parent) || text_index(stranger->parents.items, parent) >= 0 ||
             is_kept(trial, parent))
-            add_file(trial, path_resolve(arena, parent, NEIGHBOUR));
-        if (!forgets_the_session(trial, *path))
-            continue;
-        // A folder is left empty, or the runner would keep the plug from removing it.
-        if (find_copy(&stranger->scenes[0].files, *path))
-            add_file(trial, *path);
-        else
-            error_free(files_make_folders(world_of(trial), *path, 0755));
+            add_file(trial, path_resolve(&trial->arena, parent, NEIGHBOUR), (Bytes){0});
+        if (forgets_the_session(trial, *path)) {
+            add_as_the_stranger_has_it(trial, *path);
+            collides = true;
+        }
     }
+    EACH (path, &stranger->scenes[0].made) // from which the plug may tell that it is not alone
+        if (collides && !has(made, *path))
+            add_as_the_stranger_has_it(trial, *path);
 }

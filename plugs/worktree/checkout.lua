@@ -230,9 +230,10 @@ end
 local function dropBranch(ctx, the)
   local git = Git.new(ctx, "--git-dir", the.repository)
   local tip = the.ownsBranch and git:commit("refs/heads/" .. the.branch)
+  local isUnused = tip == the.base and not the.oldTip
   if not tip then
     return
-  elseif tip ~= the.base and not saved.isMerged(git, the, tip) then
+  elseif not isUnused and not saved.isMerged(git, the, tip) then
     ctx.log.info("kept the branch", the.branch .. ", which is not merged")
     return
   end

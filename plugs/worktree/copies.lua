@@ -116,18 +116,42 @@ local function filesIn(ctx, folder, paths, expression)
     :gmatch("%./([^\0]+)")
 end
 
+---Only those that are still ignored, or they would be saved into git. Their names need not be text,
+---so they are noted in a file.
 ---@param ctx plugrun.Ctx
 ---@param the worktree.Plan
----@return string[] paths
 local function restoreKept(ctx, the)
-  local last, paths = ctx.session.fresh and 0 or lastKept(ctx, the), {}
+  local fs, last = ctx.host.fs, ctx.session.fresh and 0 or lastKept(ctx, the)
   local kept = keptFolder(ctx, the) .. "/" .. last
-  if last > 0 and #ctx.host.fs.readdir(kept) > 0 then
-    for path in filesIn(ctx, kept, ctx.host.fs.readdir(kept), "-print0") do
-      copy(ctx, kept .. "/" .. path, the.path .. "/" .. path)
-      paths[#paths + 1] = path
-    end
+  local names, all = last > 0 and fs.readdir(kept) or {}, {}
+  if #names == 0 then
+    return
+  end
+  for path in filesIn(ctx, kept, names, "-print0") do
+    all[#all + 1] = path .. "\0"
+  end
+  local asked = table.concat(all)
+  local ignored = Git.new(ctx, "-C", the.path):try({ "check-ignore", "-z", "--stdin" }, asked) or ""
+  for path in ignored:gmatch("[^\0]+") do
+    copy(ctx, kept .. "/" .. path, the.path .. "/" .. path)
+  end
+  if ignored ~= "" then
+    fs.writeFile(ctx.privateDir() .. "/restored", ignored, { durable = true })
+    the.restoredCopies = true
     ctx.log.info("brought back the edited copies from", kept)
+  end
+  if #ignored < #asked then
+    ctx.log.warn("edited copies that git no longer ignores stay in", kept)
+  end
+end
+
+---@param ctx plugrun.Ctx
+---@param the worktree.Plan
+---@return string[] paths that were copied or brought back
+local function watched(ctx, the)
+  local fs, note, paths = ctx.host.fs, ctx.privateDir() .. "/restored", Git.joined(the.copied or {})
+  for path in (fs.exists(note) and fs.readFile(note) or ""):gmatch("[^\0]+") do
+    paths[#paths + 1] = path
   end
   return paths
 end
@@ -139,17 +163,16 @@ function copies.make(ctx, the)
   if not patterns then
     return
   end
-  local chosen = choose(ctx, the, patterns)
-  for _, path in ipairs(chosen) do
+  the.copied = choose(ctx, the, patterns)
+  for _, path in ipairs(the.copied) do
     path = path:gsub("/$", "")
     copy(ctx, the.top .. "/" .. path, the.path .. "/" .. path)
   end
   markTime(ctx)
-  local restored = restoreKept(ctx, the)
-  the.restoredCopies = #restored > 0 or nil
-  the.copied = #chosen + #restored > 0 and Git.joined(chosen, restored) or nil
-  if the.copied then
-    filesIn(ctx, the.path, the.copied, '-print0 >> "$NOTES/listing"')
+  restoreKept(ctx, the)
+  local paths = watched(ctx, the)
+  if #paths > 0 then
+    filesIn(ctx, the.path, paths, '-print0 >> "$NOTES/listing"')
     ctx.host.fs.sync(ctx.privateDir() .. "/listing")
   end
 end
@@ -191,7 +214,11 @@ end
 local function findEdited(ctx, the)
   local fs, edited, isSeen, wasCopied = ctx.host.fs, {}, {}, listedAsCopied(ctx)
   local isChanged = fs.exists(ctx.privateDir() .. "/copied") and '-cnewer "$NOTES/copied"' or ""
-  for path in filesIn(ctx, the.path, the.copied, isChanged .. " -print0") do
+  local paths = watched(ctx, the)
+  if #paths == 0 then
+    return {}
+  end
+  for path in filesIn(ctx, the.path, paths, isChanged .. " -print0") do
     local original = the.top .. "/" .. path
     local hasOriginal = fs.exists(original)
     local isEdited = hasOriginal and not areAlike(ctx, original, the.path .. "/" .. path)

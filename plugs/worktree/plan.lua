@@ -89,7 +89,7 @@ end
 ---@param the worktree.Plan
 ---@param last worktree.Saved?
 local function startAfresh(git, the, last)
-  if the.start ~= the.base and last and the.ownsBranch then
+  if the.start ~= the.base and last and git:isAncestor(the.start, last.ref) then
     git.ctx.log.info(("%s begins anew; its commits stay under %s"):format(the.branch, last.ref))
   elseif the.start ~= the.base then
     plugrun.fail(
@@ -147,8 +147,8 @@ function plan.make(ctx)
   chooseBase(ctx, git, the)
   chooseBranch(ctx, git, the)
   local last = saved.latest(ctx, git, the)
-  if last and the.oldTip and not ctx.inputs.branch then -- it may be as that session left it
-    the.ownsBranch = git:isAncestor(the.oldTip, last.ref)
+  if last and the.oldTip and last.madeBranch == the.branch then
+    the.ownsBranch = git:isAncestor(the.oldTip, last.ref) -- unless somebody has taken it further
   end
   if ctx.session.fresh and the.oldTip and not ctx.inputs.branch then
     startAfresh(git, the, last)

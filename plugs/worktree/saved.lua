@@ -10,6 +10,7 @@ local takeSnapshot = require("worktree.snapshot")
 ---@field ref string
 ---@field head string
 ---@field branch? string that HEAD was on
+---@field madeBranch? string that a session of this id made
 ---@field hasChanges boolean
 ---@field hasWork boolean changes, or commits that are not merged
 
@@ -29,7 +30,9 @@ local IDENTITY = {
 ---@return boolean
 function saved.isMerged(git, the, commit)
   for _, name in ipairs(the.mergesInto) do
-    local target = git:commit(name)
+    local ref = git:try({ "rev-parse", "--symbolic-full-name", name }) or ""
+    -- Neither the branch itself nor a detached HEAD would keep it.
+    local target = ref:find("^refs/") and ref ~= "refs/heads/" .. the.branch and ref
     if target and git:isAncestor(commit, target) then
       return true
     end
@@ -68,10 +71,12 @@ function saved.latest(ctx, git, the)
     git:must({ "rev-parse", ref .. "^1", ref .. "^1^{tree}", ref .. "^2^{tree}", ref .. "^{tree}" })
   local head, committed, staged, files = found:match("(%x+)\n(%x+)\n(%x+)\n(%x+)")
   local hasChanges = staged ~= committed or files ~= committed
+  local message = git:must({ "cat-file", "commit", ref })
   return {
     ref = ref,
     head = head,
-    branch = git:must({ "cat-file", "commit", ref }):match("\nBranch: (%S+)"),
+    branch = message:match("\nBranch: (%S+)"),
+    madeBranch = message:match("\nMade%-Branch: (%S+)"),
     hasChanges = hasChanges,
     hasWork = hasChanges or not saved.isMerged(git, the, head),
   }
@@ -142,18 +147,20 @@ local function keepDurably(ctx, the, git, commit)
 end
 
 ---@param git worktree.Git
+---@param the worktree.Plan
 ---@param snapshot worktree.Snapshot
 ---@return string commit
-local function commitSnapshot(git, snapshot)
+local function commitSnapshot(git, the, snapshot)
   local author = git:with({}, IDENTITY)
   local ofIndex = { "commit-tree", "--no-gpg-sign", snapshot.staged, "-p", snapshot.head }
   for _, commit in ipairs(snapshot.others) do
     ofIndex = Git.joined(ofIndex, { "-p", commit })
   end
   local index = author:must(ofIndex, "What was staged\n")
-  local message = ("The work of session %s\n\n%s"):format(
+  local message = ("The work of session %s\n\n%s%s"):format(
     git.ctx.session.id,
-    snapshot.branch and "Branch: " .. snapshot.branch .. "\n" or ""
+    snapshot.branch and "Branch: " .. snapshot.branch .. "\n" or "",
+    the.ownsBranch and "Made-Branch: " .. the.branch .. "\n" or ""
   )
   return author:must(
     { "commit-tree", "--no-gpg-sign", snapshot.files, "-p", snapshot.head, "-p", index },
@@ -166,9 +173,11 @@ end
 ---@param snapshot worktree.Snapshot
 local function tell(git, the, snapshot)
   local ctx = git.ctx
-  local comesBack = snapshot.hasChanges or not saved.isMerged(git, the, snapshot.head)
+  local isAtBase = snapshot.head == the.base
+  local comesBack = snapshot.hasChanges
+    or not isAtBase and not saved.isMerged(git, the, snapshot.head)
   local advice = comesBack and ("; `plugrun start %s` brings it back"):format(ctx.session.id)
-    or snapshot.head ~= the.base and "; it is merged"
+    or not isAtBase and "; it is merged"
   ctx.log.info("saved its work as " .. the.saved .. (advice or ""))
   if snapshot.isMidway then
     ctx.log.warn("a merge or rebase was under way; its files are saved, but it must be begun anew")
@@ -188,7 +197,7 @@ local function saveWork(ctx, the, hasFiles)
   -- Work that was brought back and then dropped must not come back again.
   if not isIdle or the.restore and the.ready then
     local git = Git.new(ctx, "--git-dir", the.repository)
-    the.saved = keepDurably(ctx, the, git, commitSnapshot(git, snapshot))
+    the.saved = keepDurably(ctx, the, git, commitSnapshot(git, the, snapshot))
     ctx.setOutput("saved", the.saved)
     tell(git, the, snapshot)
   end

@@ -196,6 +196,27 @@ class Branches(GitCase):
         self.assertNotIn("brings it back", self.plugrun("teardown", "s").stderr)
         self.assert_nothing_left()
 
+    def test_a_later_session_keeps_it_while_no_other_branch_has_its_commits(self):
+        self.agent(self.COMMITS, "start", "s", "--rm")
+        self.agent(
+            "git commit -qm z --allow-empty", "start", "s", "--set", "worktree.base=plugrun/s"
+        )
+        self.assertEqual(self.json("list")[0]["changes"], "committed")
+        self.assertIn("kept the branch", self.plugrun("teardown", "s").stderr)
+        for change in (
+            "switch -q --detach plugrun/s",
+            "switch -q main",
+            "commit -q --amend -m new",
+        ):
+            self.shell(f"git {change}")
+            self.assertIn("kept the branch", self.agent("true", "start", "s", "--rm").stderr)
+
+    def test_one_that_the_user_made_stays(self):
+        self.shell("git branch plugrun/s")
+        for _ in range(2):
+            self.agent("touch notes", "start", "s", "--rm")
+        self.assert_nothing_left("main plugrun/s")
+
     def test_fresh_says_where_its_commits_are(self):
         self.agent(self.COMMITS, "start", "s", "--rm")
         told = self.agent("true", "start", "s", "--fresh").stderr
@@ -278,3 +299,12 @@ class Copies(GitCase):
         self.plugrun("teardown", "s")
         self.agent("echo 3 | tee -a .env build/a", "start", "s", "--rm")
         self.assertEqual(self.agent("cat .env build/a; ls build").stdout, "1\n2\n3\n" * 2 + "a\n")
+
+    def test_one_that_git_no_longer_ignores_does_not_come_back(self):
+        self.shell("echo 1 > .env; mkdir build; echo 1 > build/$'caf\\351'")
+        self.worktree(copy=[".env", "build"])
+        self.agent("echo hush | tee -a .env build/*", "start", "s", "--rm")
+        self.shell("git add -f .env; git commit -qm public")
+        result = self.agent("git status -s; cat .env build/*", "start", "s", "--rm")
+        self.assertEqual(result.stdout, "1\n1\nhush\n")
+        self.assertIn("no longer ignores stay in", result.stderr)

@@ -100,6 +100,37 @@ catches("one folder for all sessions", "it removes /data/all.*another session", 
   end)
 end)
 
+describe("a path that is the same for all sessions", function()
+  it("passes if an input chose it", function()
+    local chosen = plugrun.definePlug({
+      name = "chosen",
+      inputs = s.object({ path = s.path() }),
+      onSession = function(ctx, next)
+        makeFolder(ctx, ctx.host.fs, ctx.inputs.path)
+        next()
+      end,
+      onTeardown = function(ctx, next)
+        next()
+        removeFolder(ctx, ctx.host.fs, ctx.inputs.path)
+      end,
+    })
+    assert.is_true(testing.crashTest(chosen, { inputs = { path = "../tmp/a/" } }).trials > 10)
+  end)
+
+  it("passes if only the last session removes it", function()
+    local counted = plug(function(ctx, fs, folder)
+      makeFolder(ctx, fs, folder)
+      fs.writeFile("/tmp/shared", "settings")
+    end, function(ctx, fs, folder)
+      removeFolder(ctx, fs, folder)
+      if not fs.exists("/data/somebody-else") then
+        fs.rm("/tmp/shared", EVERYTHING)
+      end
+    end)
+    assert.is_true(testing.crashTest(counted).trials > 10)
+  end)
+end)
+
 catches("a leak in a folder that it keeps", "it leaks /data/test", function(faulty)
   return plug(function(_, fs, file)
     fs.mkdir("/data", { recursive = true })
