@@ -32,7 +32,7 @@ function saved.isMerged(git, the, commit)
   for _, name in ipairs(the.mergesInto) do
     local ref = git:try({ "rev-parse", "--symbolic-full-name", name }) or ""
     -- Neither the branch itself nor a detached HEAD would keep it.
-    local target = ref:find("^refs/") and ref ~= "refs/heads/" .. the.branch and ref
+    local target = ref:find("^refs/") and ref ~= "refs/heads/" .. the.branch and ref or nil
     if target and git:isAncestor(commit, target) then
       return true
     end
