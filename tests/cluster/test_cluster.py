@@ -55,18 +55,27 @@ class ClusterCase(ServedCase):
     def allocations(self):
         return [each["ClientStatus"] for each in nomad.ask(self.address, "/v1/allocations")]
 
+    def cannot_place(self, job):
+        return any(
+            job in each["JobID"] and each.get("FailedTGAllocs")
+            for each in nomad.ask(self.address, "/v1/evaluations")
+        )
+
     def live_jobs(self):
         time.sleep(0.1)
         return [
             each["ID"] for each in nomad.ask(self.address, "/v1/jobs") if each["Status"] != "dead"
         ]
 
+    def plugruns(self):
+        return [line for line in self.processes() if "plugrun" in line.split(" ")[0]]
+
     def clean_up(self):
         """Nomad's executors outlive a client, and its folders have mounts."""
         try:
             if self.server:
                 self.stop_server()
-            left = [line for line in self.processes() if "plugrun" in line.split(" ")[0]]
+            self.wait_for(lambda: not self.plugruns(), what=self.plugruns)
         finally:
             for agent in self.agents.values():
                 agent.kill()
@@ -77,7 +86,6 @@ class ClusterCase(ServedCase):
                 for place in [line.split()[1] for line in mounts if str(self.top) in line]:
                     subprocess.run(["umount", "-l", place])
             Case.clean_up(self)
-        self.assertEqual(left, [])
 
     def on_nomad(self, *links, agent=None, **settings):
         more = {"agent": agent} if agent else {}
@@ -237,6 +245,8 @@ class Loss(ClusterCase):
         self.refused("resume", "owed", says="unreachable, on the node node1")
         for _ in range(2):
             self.refused("teardown", "owed", says="its teardown is owed")
+            # Until Nomad says so, asking again submits another job.
+            self.wait_for(lambda: self.cannot_place("owed-2"))
         self.assertEqual(sum("owed-2" in job for job in self.live_jobs()), 1)
         self.assertIn(f"path={self.root}/given-up", self.plugrun("abandon", "given-up").stdout)
         self.agents["node1"].start()
@@ -259,8 +269,16 @@ class Chaos(ClusterCase):
             time.sleep(0.2)
         self.assertEqual(result.returncode, 0, result.stderr)
 
+    def configure(self, **settings):
+        agent = {"command": ["sh", "-c", self.AGENT], "terminal": False}
+        plugs = use("dir", root=self.root), use("ports", names=["web"])
+        self.on_nomad(*plugs, agent=agent, memory=500, wait="2m", **settings)
+
     def live(self, id):
         self.insist("start", id)
+        self.go_on(id)
+
+    def go_on(self, id):
         self.insist("resume", id)
         self.assertEqual((self.root / id / "runs").read_text(), "1\n2\n")
         self.insist("teardown", id)
@@ -279,17 +297,15 @@ class Chaos(ClusterCase):
 
     def test_fifty_sessions_through_a_killed_client_a_restart_and_a_frozen_runner(self):
         self.start_cluster()
-        agent = {"command": ["sh", "-c", self.AGENT], "terminal": False}
-        self.on_nomad(
-            use("dir", root=self.root),
-            use("ports", names=["web"]),
-            agent=agent,
-            memory=500,
-            wait="2m",
-        )
-        self.plugrun("list")
+        # Left to itself, Nomad may pack every session onto one node.
+        nodes = ("node1", "node2")
+        for node in nodes:
+            self.configure(constraints=[{"attribute": "${node.unique.name}", "value": node}])
+            self.plugrun("start", node)
+        self.configure()
         with ThreadPoolExecutor(50) as pool:
-            lives = [pool.submit(self.live, f"s{n}") for n in range(50)]
+            lives = [pool.submit(self.go_on, node) for node in nodes]
+            lives += [pool.submit(self.live, f"s{n}") for n in range(48)]
             self.runs_begun(10)
             self.agents["node1"].kill()
             self.agents["node1"].start()
@@ -304,7 +320,7 @@ class Chaos(ClusterCase):
         self.finish_up()
         self.assertFalse((self.top / "twice").exists())
         ended = self.json("list", "--all")
-        self.assertEqual((len(ended), {each["node"] for each in ended}), (50, {"node1", "node2"}))
+        self.assertEqual((len(ended), {each["node"] for each in ended}), (50, set(nodes)))
         for each in ended:
             kinds = [
                 event["kind"] for event in self.events(each["id"]) if event["type"] == "run.started"
