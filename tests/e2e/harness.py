@@ -241,6 +241,19 @@ class Case(unittest.TestCase):
         named = {f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}
         return {"LD_PRELOAD": str(BUILD / "fixtures/faults.so"), **named}
 
+    def maybe_killed(self, chance, command, calls, seconds):
+        """Runs a command, usually with a kill at a counted call or after a random time."""
+        way = chance.choice(["call", "call", "time", "group", "none"])
+        env = self.faults(kill_at=chance.randint(1, calls)) if way == "call" else {}
+        runner = self.spawn(*command, env=env)
+        if way in ("time", "group"):
+            time.sleep(chance.random() * seconds)
+            (os.kill if way == "time" else os.killpg)(runner.pid, signal.SIGKILL)
+        result = self.finish(runner, None)
+        killed = result.returncode == -signal.SIGKILL
+        self.assertTrue(killed or result.returncode == 0 or "no session" in result.stderr, result)
+        return killed
+
     def for_foreign_programs(self):
         """A program can only load a sanitized library if the sanitizer's runtime comes first."""
         needs = subprocess.run(["ldd", PLUGRUN], capture_output=True, text=True).stdout

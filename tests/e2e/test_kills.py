@@ -2,8 +2,6 @@
 
 import os
 import random
-import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import Case, descendants, use
@@ -21,17 +19,7 @@ AGENT = "echo $PLUGRUN_RUN_NUMBER >> work; (setsid sleep 1001 &); sleep 0.01"
 
 class Kills(Case):
     def attempt(self, chance, *command):
-        """Runs a command, usually with a kill at a counted call or after a random time."""
-        way = chance.choice(["call", "call", "time", "group", "none"])
-        env = self.faults(kill_at=chance.randint(1, 150)) if way == "call" else {}
-        runner = self.spawn(*command, env=env)
-        if way in ("time", "group"):
-            time.sleep(chance.random() * 0.15)
-            (os.kill if way == "time" else os.killpg)(runner.pid, signal.SIGKILL)
-        result = self.finish(runner, None)
-        killed = result.returncode == -signal.SIGKILL
-        self.assertTrue(killed or result.returncode == 0 or "no session" in result.stderr, result)
-        return killed
+        return self.maybe_killed(chance, command, calls=150, seconds=0.15)
 
     def live_through_kills(self, worker):
         chance, kills, made = random.Random(SEED * 1000 + worker), 0, []

@@ -3,8 +3,6 @@
 import os
 import random
 import shutil
-import signal
-import time
 from concurrent.futures import ThreadPoolExecutor
 
 from harness import REPO, descendants
@@ -64,16 +62,7 @@ class Web(GitCase):
         self.assertEqual([self.out(f"git show refs/plugrun/{id}/1:mine") for id in ids], ids)
 
     def attempt(self, chance, *command):
-        way = chance.choice(["call", "call", "time", "group", "none"])
-        env = self.faults(kill_at=chance.randint(1, 900)) if way == "call" else {}
-        runner = self.spawn(*command, env=env)
-        if way in ("time", "group"):
-            time.sleep(chance.random() * 0.6)
-            (os.kill if way == "time" else os.killpg)(runner.pid, signal.SIGKILL)
-        result = self.finish(runner, None)
-        killed = result.returncode == -signal.SIGKILL
-        self.assertTrue(killed or result.returncode == 0 or "no session" in result.stderr, result)
-        return killed
+        return self.maybe_killed(chance, command, calls=900, seconds=0.6)
 
     def live_through_kills(self, worker):
         """One id, used again and again, so that its work also has to survive being brought back."""
